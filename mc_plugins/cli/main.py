@@ -1,0 +1,69 @@
+"""The entry point: subcommands, logging, and errors as one message."""
+
+import contextlib
+import io
+import logging
+import os
+import signal
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+from mc_plugins.cli import train
+from mc_plugins.cli.allocator import keep_freed_memory
+from mc_plugins.cli.output import printable
+from mc_plugins.errors import McError, TrainingInterruptedError
+from mc_plugins.version import VERSION
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (train.train,):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"mc_plugins {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _mcrun(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    """Extractive question answering: train readers, score them, and get answers."""
+
+
+class _Notices(logging.Handler):
+    """Writes to whatever standard error is at the moment, which a progress bar replaces."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        with contextlib.suppress(OSError):
+            print("warning: " * (record.levelno >= logging.WARNING) + printable(record.getMessage()), file=sys.stderr)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    package = logging.getLogger("mc_plugins")
+    package.handlers, package.propagate = [_Notices()], False
+    package.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
+    keep_freed_memory()
+    # As an exception, SIGTERM lets a command remove its unfinished output.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        app(prog_name="mcrun")
+    except TrainingInterruptedError as error:
+        package.info("%s", error)
+        sys.exit(128 + error.signal_number)
+    except McError as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+
+
+def _fail(message: str) -> NoReturn:
+    rank = os.environ.get("RANK", "0")
+    print(f"error: {'' if rank == '0' else f'worker {rank}: '}{printable(message)}", file=sys.stderr)
+    sys.exit(1)

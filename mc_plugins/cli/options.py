@@ -1,0 +1,44 @@
+"""Arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mc_plugins.config.jsonnet import from_system
+from mc_plugins.config.plugins import include_packages
+
+
+def _include(names: list[str] | None) -> list[str] | None:
+    include_packages(names or ())
+    return names
+
+
+ModelName = Annotated[
+    str,
+    typer.Argument(metavar="MODEL", help="A run folder, a model.tar.gz, an exported folder, builtin or hf://NAME."),
+]
+DataPath = Annotated[str, typer.Argument(metavar="DATA", help="SQuAD, JSON lines, MRQA, CSV, TSV or xlsx.")]
+Overrides = Annotated[
+    str,
+    typer.Option(
+        "--overrides", "-o", callback=from_system, help="A Jsonnet object merged into the config; keys may be dotted."
+    ),
+]
+IncludePackage = Annotated[
+    list[str] | None,
+    typer.Option("--include-package", callback=_include, help="A module that registers parts. May be repeated."),
+]
+Device = Annotated[str | None, typer.Option(help="cpu, cuda, cuda:N or mps. Default: the best there is.")]
+Precision = Annotated[str, typer.Option(help="fp32, bf16, fp16, or auto for the fastest that the hardware has.")]
+TrainingPrecision = Annotated[
+    str | None, typer.Option(help="fp32, bf16 or fp16. Default: bf16 where the hardware has it, else fp32.")
+]
+BatchSize = Annotated[int, typer.Option(min=1, help="Windows in one pass of the network.")]
+MaxSpanTokens = Annotated[int | None, typer.Option(min=1, help="The longest answer. Default: the model's own limit.")]
+Retrieve = Annotated[int | None, typer.Option(min=1, help="Read only this many windows, those that BM25 ranks best.")]
+ByCharacter = Annotated[bool, typer.Option("--by-character", help="Score Chinese and Japanese by character.")]
+OutputFile = Annotated[Path | None, typer.Option(help="Write the result to this file.")]
+RunPath = Annotated[Path | None, typer.Option("--serialization-dir", "-s", help="The run folder. Default: under runs/.")]
+Recover = Annotated[bool, typer.Option("--recover", "-r", help="Go on from the run's last checkpoint.")]
+Force = Annotated[bool, typer.Option("--force", "-f", help="Replace the run that is in the folder.")]

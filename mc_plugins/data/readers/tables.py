@@ -1,0 +1,187 @@
+"""CSV, TSV and Excel workbooks."""
+
+import ast
+import csv
+import datetime
+import itertools
+import logging
+import re
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from overrides import override
+
+from mc_plugins.data.downloads import locate
+from mc_plugins.data.readers.base import DatasetReader, RowReader
+from mc_plugins.data.readers.fields import NAMES, Field, Row
+from mc_plugins.data.text_files import label_of, open_text
+from mc_plugins.errors import DataError, import_extra
+from mc_plugins.limits import RECORD_SIZE, UNPACKED_SIZE
+from mc_plugins.types import Json
+
+logger = logging.getLogger(__name__)
+
+_HEADER_SEARCH_ROWS = 50
+_SEPARATORS = ",;\t|"
+_NEEDED: tuple[Field, ...] = ("question", "context")
+
+
+class TableReader(RowReader):
+    """A header, perhaps under a title, and one question to a row. An empty answer marks it unanswerable."""
+
+    def is_header(self, cells: Iterable[str]) -> bool:
+        return {self.names.field_of(cell) for cell in cells}.issuperset(_NEEDED)
+
+    def table_rows(self, table: Iterator[tuple[str, Sequence[str]]], label: str) -> Iterator[Row]:
+        """The records of a table, whose rows come with their places."""
+        widest: list[str] = []
+        for _, header in itertools.islice(table, _HEADER_SEARCH_ROWS):
+            if self.is_header(header):
+                break
+            widest = max(widest, [cell for cell in header if cell.strip()], key=len)
+        else:
+            raise self._ambiguous(label, "found no header row", widest)
+        columns = self._columns(header, label)
+        unanswered = 0
+        for where, cells in table:
+            if not any(cell.strip() for cell in cells) or list(cells) == list(header):
+                continue
+            fields: Json = {field: cells[index] if index < len(cells) else "" for field, index in columns.items()}
+            fields["id"] = fields.get("id", "").strip() or None
+            problem = None
+            if any(cell.strip() for cell in cells[len(header) :]):
+                problem = f"{len(cells)} cells under a header of {len(header)}; quote text that holds the separator"
+            if "answer" in fields:
+                unanswered += not fields["answer"].strip() and "is_impossible" not in fields
+                fields["answer"] = _answer_cell(fields["answer"], fields["context"])
+            yield Row(where, fields, problem)
+        if unanswered:
+            logger.warning("%s: %d rows have an empty answer, and count as unanswerable", label, unanswered)
+
+    def _columns(self, header: Sequence[str], label: str) -> dict[Field, int]:
+        columns: dict[Field, int] = {}
+        for index, name in enumerate(header):
+            field = self.names.field_of(name)
+            if field in columns and field != "id":
+                raise self._ambiguous(label, f"both '{header[columns[field]]}' and '{name}' could be the {field}", header)
+            if field:
+                columns.setdefault(field, index)
+        if absent := [name for field, name in self.names.columns.items() if field not in columns]:
+            raise self._ambiguous(label, f"there is no column '{absent[0]}'", header)
+        return columns
+
+    def _ambiguous(self, label: str, problem: str, found: Sequence[str]) -> DataError:
+        question, context, answer = (self.names.columns.get(field, NAMES[field][0]) for field in (*_NEEDED, "answer"))
+        return DataError(
+            f"{label}: {problem}. Found the columns: {', '.join(repr(cell[:30]) for cell in found[:20]) or 'none'}. "
+            f"Needs '{question}', '{context}' and, to train or score, '{answer.removesuffix('s')}'. Rename them, or "
+            "map them: -o \"{dataset_reader: {columns: {question: 'NAME', context: 'NAME', answer: 'NAME'}}}\""
+        )
+
+
+def _answer_cell(cell: str, context: str) -> Any:
+    """The text as typed, unless it is a list or object of answers as pandas and `datasets` export them."""
+    if not re.match(r"""\s*(\[\s*["'{\]]|\{\s*["'])""", cell) or cell.strip() in context:
+        return cell
+    try:
+        return ast.literal_eval(re.sub(r"array\((\[.*?\])(?:,\s*dtype=[^)]*)?\)", r"\1", cell.strip(), flags=re.DOTALL))
+    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        return cell
+
+
+@DatasetReader.register("tsv")
+@DatasetReader.register("csv")
+class DelimitedReader(TableReader):
+    """A text table. The separator (comma, semicolon, tab or bar) is the one that makes a header."""
+
+    @override
+    def rows(self, path: str) -> Iterator[Row]:
+        csv.field_size_limit(max(csv.field_size_limit(), min(RECORD_SIZE.value, 2**31 - 1)))
+        with open_text(path) as file:
+            lines = iter(lambda: file.readline(RECORD_SIZE.value + 1), "")
+            head = list(itertools.islice(lines, _HEADER_SEARCH_ROWS))
+            if any(line.strip() for line in head):
+                table = self._cells(itertools.chain(head, lines), self._separator(head), label_of(path))
+                yield from self.table_rows(table, label_of(path))
+
+    def _separator(self, head: list[str]) -> str:
+        for line in head:
+            for separator in _SEPARATORS:
+                if self.is_header(line.split(separator)):
+                    return separator
+        return max(_SEPARATORS, key=next(line for line in head if line.strip()).count)
+
+    def _cells(self, lines: Iterator[str], separator: str, label: str) -> Iterator[tuple[str, Sequence[str]]]:
+        number = 1
+        for line in lines:
+            where, used = f"line {number}", [line]
+            RECORD_SIZE.check(len(line), f"{label}, {where}")
+            try:
+                rest = (used.append(more) or more for more in lines)  # type: ignore[func-returns-value]
+                source = itertools.chain([line], rest)
+                cells = next(csv.reader(source, delimiter=separator, strict=True, skipinitialspace=separator != "\t"))
+            except csv.Error as error:
+                if "field limit" in str(error):
+                    RECORD_SIZE.check(RECORD_SIZE.value + 1, f"{label}, {where}")
+                # Tab-separated files are often written with no quoting, so a cell may start with a quotation.
+                if separator != "\t" or len(used) > 1:
+                    raise DataError(f"{label}, {where}: a quoted cell is not closed properly ({error})") from error
+                cells = line.rstrip("\r\n").split(separator)
+            yield where, cells
+            number += len(used)
+
+
+@DatasetReader.register("xlsx")
+class WorkbookReader(TableReader):
+    """Every visible sheet of an Excel workbook that has the needed header. Needs the `xlsx` extra."""
+
+    @override
+    def rows(self, path: str) -> Iterator[Row]:
+        openpyxl = import_extra("openpyxl", "xlsx")
+        with locate(path).path.open("rb") as file:
+            try:
+                UNPACKED_SIZE.check(sum(member.file_size for member in zipfile.ZipFile(file).infolist()), path)
+                workbook = openpyxl.load_workbook(file, read_only=True, data_only=True)
+                sheets = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
+                usable = [sheet for sheet in sheets if self._has_header(sheet)] or sheets[:1]
+                if passed := [sheet.title for sheet in sheets if sheet not in usable]:
+                    logger.warning("%s: passed over sheets without the header: %s", path, ", ".join(passed))
+                for sheet in usable:
+                    yield from self.table_rows(_sheet_cells(sheet), path)
+            except (zipfile.BadZipFile, KeyError, SyntaxError, ValueError) as error:
+                raise DataError(f"{path} is not a readable .xlsx workbook ({error}); save it as .xlsx or CSV") from error
+
+    def _has_header(self, sheet: Any) -> bool:
+        return any(self.is_header(cells) for _, cells in itertools.islice(_sheet_cells(sheet), _HEADER_SEARCH_ROWS))
+
+
+def _sheet_cells(sheet: Any) -> Iterator[tuple[str, Sequence[str]]]:
+    sheet.reset_dimensions()  # Some programs record a wrong size, which would hide rows.
+    width = 0
+    for number, row in enumerate(sheet.iter_rows(), start=1):
+        width = max(width, len(row), 256)  # A note beside the table is no stray cell.
+        yield f"sheet '{sheet.title}', row {number}", [*map(_shown, row), *[""] * (width - len(row))]
+
+
+def _shown(cell: Any) -> str:
+    """A cell as Excel shows it: what was typed as `007`, `25%` or `4 May 1987` is stored as a number."""
+    value, layout = cell.value, (cell.number_format or "General").split(";")[0]
+    if isinstance(value, datetime.date):
+        return _shown_date(value, layout)
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return "" if value is None else str(value).replace("_x000D_", "\r")
+    layout = re.sub(r'\[\$([^-\]]*)[^\]]*\]|\[[^\]]*\]|[_*].|["\\]', lambda match: match[1] or "", layout)
+    parts = re.fullmatch(r"([^#0]*)([#,]*)(0*)(?:\.(0+))?([^#0]*)", layout)
+    if parts is None or not parts[3]:
+        return f"{value:.15g}"
+    before, grouping, digits, decimals, after = parts.groups("")
+    number = f"{value * (100 if '%' in after else 1):{',' if ',' in grouping else ''}.{len(decimals)}f}"
+    return f"{before}{number.zfill(len(digits))}{after}".strip()
+
+
+def _shown_date(value: datetime.date, layout: str) -> str:
+    codes = {"yyyy": "%Y", "yy": "%y", "mmmm": "%B", "mmm": "%b", "mm": "%m", "dddd": "%A", "ddd": "%a", "dd": "%d"}
+    parts = {code: value.strftime(field) for code, field in codes.items()} | {"m": value.month, "d": value.day}
+    layout = re.sub(r'\[[^\]]*\]|["\\]|\s*h.*', "", layout.lower())
+    return re.sub(r"y+|m+|d+", lambda match: str(parts.get(match[0], match[0])), layout)

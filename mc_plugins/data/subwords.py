@@ -1,0 +1,121 @@
+"""The featurizer of transformer models: a hub tokenizer's pieces, with the question and window side by side."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from overrides import override
+from pydantic import NonNegativeInt, PositiveInt
+
+from mc_plugins.data.featurizer import Featurizer, length_mask, scatter
+from mc_plugins.errors import ConfigError, import_extra
+from mc_plugins.hub import hub_errors, import_transformers
+from mc_plugins.types import Batch, Encoded, Example, Json, TransformerInputs, Window
+
+_TOKENIZER_FILE, _SETTINGS_FILE = "tokenizer.json", "transformer.json"
+_QUESTION, _PASSAGE = 0, 1
+
+
+@Featurizer.register("transformer")
+class SubwordFeaturizer(Featurizer):
+    """The pieces of `model_name`, a hub name or a folder. `window_tokens` counts the passage's pieces alone."""
+
+    def __init__(
+        self,
+        model_name: str,
+        window_tokens: PositiveInt = 384,
+        overlap_tokens: NonNegativeInt = 128,
+        max_question_tokens: PositiveInt = 64,
+    ) -> None:
+        super().__init__(window_tokens, overlap_tokens, max_question_tokens)
+        self._model_name = model_name
+        self._pretrained: str | None = None
+        self._tokenizer: Any = None
+        self._settings: Json = {}
+        self._layout: list[tuple[int | None, int, int]] = []
+
+    @override
+    def fit(self, examples: Sequence[Example]) -> None:
+        transformers = import_transformers()
+        with hub_errors(self._model_name):
+            architecture = transformers.AutoConfig.from_pretrained(self._model_name, trust_remote_code=False)
+            tokenizer = transformers.AutoTokenizer.from_pretrained(self._model_name, trust_remote_code=False)
+        if not tokenizer.is_fast:
+            raise ConfigError(f"{self._model_name}: its tokenizer gives no character offsets")
+        settings = {
+            "architecture": json.loads(architecture.to_json_string(use_diff=False)) | {"_name_or_path": ""},
+            "pad_id": tokenizer.pad_token_id or 0,
+            "token_types": "token_type_ids" in tokenizer.model_input_names,
+            "positions": min(tokenizer.model_max_length, getattr(architecture, "max_position_embeddings", 1 << 30)),
+        }
+        saved = {_TOKENIZER_FILE: tokenizer.backend_tokenizer.to_str(), _SETTINGS_FILE: json.dumps(settings)}
+        self.restore({name: text.encode() for name, text in saved.items()})
+        self._pretrained = self._model_name
+
+    @override
+    def files(self) -> dict[str, bytes]:
+        return {_TOKENIZER_FILE: self._tokenizer.to_str().encode(), _SETTINGS_FILE: json.dumps(self._settings).encode()}
+
+    @override
+    def restore(self, files: Mapping[str, bytes]) -> None:
+        self._settings = json.loads(files[_SETTINGS_FILE])
+        self._tokenizer = import_extra("tokenizers", "transformers").Tokenizer.from_buffer(files[_TOKENIZER_FILE])
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+        self._tokenizer.encode_special_tokens = True  # `[SEP]` in a passage is text, not a separator.
+        # A sample pair shows where this model puts its special tokens: (side or None, id, type) in order.
+        sample = self._tokenizer.encode("a", "b")
+        for side, piece, kind in zip(sample.sequence_ids, sample.ids, sample.type_ids, strict=True):
+            if side is None or not self._layout or self._layout[-1][0] != side:
+                self._layout.append((side, piece, kind))
+        longest = self.window_tokens + self.max_question_tokens + len(self._layout) - 2
+        if longest > self._settings["positions"]:
+            raise ConfigError(
+                f"featurizer: a window and its question take up to {longest} positions, but {self._model_name} has "
+                f"{self._settings['positions']}; lower featurizer.window_tokens"
+            )
+
+    @override
+    def inputs(self) -> TransformerInputs:
+        return TransformerInputs(self.window_tokens, self._settings["architecture"], self._pretrained)
+
+    @override
+    def encode(self, text: str) -> Encoded:
+        encoding = self._tokenizer.encode(text, add_special_tokens=False)
+        offsets = np.array(encoding.offsets, np.int32).reshape(-1, 2)
+        for index, (start, end) in enumerate(encoding.offsets):
+            if text[start:end][:1].isspace():  # Some tokenizers count the space before a word as part of it.
+                offsets[index, 0] = end - len(text[start:end].lstrip())
+        return Encoded(np.array(encoding.ids, np.int32), offsets)
+
+    @override
+    def collate(self, windows: Sequence[Window]) -> Batch:
+        ids: list[int] = []
+        kinds: list[int] = []
+        lengths = []
+        starts = np.zeros((2, len(windows), 1), np.int64)
+        for row, window in enumerate(windows):
+            began = len(ids)
+            for side, special, kind in self._layout:
+                pieces = [special]
+                if side is not None:
+                    starts[side, row] = len(ids) - began
+                    pieces = (window.question if side == _QUESTION else window.ids).tolist()
+                ids += pieces
+                kinds += [kind] * len(pieces)
+            lengths.append(len(ids) - began)
+        attended = length_mask(lengths, step=1)
+        mask = length_mask([len(window) for window in windows], step=1)
+        question_mask = length_mask([len(window.question) for window in windows], step=1)
+        batch = {
+            "input_ids": scatter(np.array(ids, np.int64), attended, self._settings["pad_id"]),
+            "attention_mask": attended.astype(np.int64),
+            "passage": (starts[_PASSAGE] + np.arange(mask.shape[1])) * mask,
+            "question": (starts[_QUESTION] + np.arange(question_mask.shape[1])) * question_mask,
+            "passage_mask": mask,
+            "question_mask": question_mask,
+        }
+        if self._settings["token_types"]:
+            batch["token_type_ids"] = scatter(np.array(kinds, np.int64), attended)
+        return batch

@@ -1,0 +1,50 @@
+"""Mistakes that a user can mend. The command line prints these as one message, with no traceback."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class McError(Exception):
+    """The base of every error that this package raises on purpose."""
+
+
+class ConfigError(McError):
+    """A config, an override or an option is wrong."""
+
+
+class DataError(McError):
+    """A data file or a record is missing or malformed."""
+
+
+class ArchiveError(McError):
+    """A saved model cannot be opened or written."""
+
+
+class TrainingError(McError):
+    """A run cannot start or go on."""
+
+
+class TrainingInterruptedError(TrainingError):
+    """A signal stopped the run after it had saved its state."""
+
+    def __init__(self, message: str, signal_number: int) -> None:
+        super().__init__(message)
+        self.signal_number = signal_number
+
+
+def near_miss(name: str, known: Iterable[str]) -> str:
+    """A clause that suggests the closest known name, or nothing when none is close."""
+    close = difflib.get_close_matches(name, list(known), n=1)
+    return f"; did you mean '{close[0]}'?" if close else "."
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Imports an optional dependency, or says which extra brings it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise McError(
+            f"this needs the '{extra}' extra ({error}); in the project's folder, run: pip install '.[{extra}]'"
+        ) from error

@@ -1,0 +1,120 @@
+"""Opening whatever MODEL names: a run folder, an archive, an exported folder, `builtin` or `hf://NAME`."""
+
+import dataclasses
+from pathlib import Path
+
+from mc_plugins.config import build
+from mc_plugins.config.jsonnet import Overrides, parse_overrides
+from mc_plugins.config.overrides import apply_overrides
+from mc_plugins.data import DatasetReader, Featurizer
+from mc_plugins.errors import ArchiveError, ConfigError, near_miss
+from mc_plugins.inference.archive import ARCHIVE_NAME, CONFIG, META, ONNX_NETWORK, Archive
+from mc_plugins.inference.predictor import DEFAULT_BATCH_SIZE, Network, Predictor
+from mc_plugins.inference.settings import Decoding, Scoring
+from mc_plugins.locations import BUILTIN_MODEL
+from mc_plugins.types import Json
+
+BUILTIN, HUB_PREFIX = "builtin", "hf://"
+_OVERRIDABLE = ("dataset_reader", "featurizer", "model", "decoding", "scoring")
+
+
+@dataclasses.dataclass(frozen=True)
+class LoadedModel:
+    """A predictor, with the config that it was built from. Data is read by `reader` and scored by `scoring`."""
+
+    predictor: Predictor
+    config: Json
+    meta: Json
+    scoring: Scoring
+    reader: DatasetReader
+
+    def to_archive(self, purpose: str) -> Archive:
+        from mc_plugins.inference.torch_network import distinct_state, pack_tensors, torch_model
+
+        weights = pack_tensors(distinct_state(torch_model(self.predictor.network, purpose)))
+        return Archive(self.config, self.meta, self.predictor.featurizer.files(), weights)
+
+
+def model_path(model: str | Path) -> Path | None:
+    """The archive or exported folder that holds a model, or None for one of the hub."""
+    if str(model).startswith(HUB_PREFIX):
+        return None
+    path = BUILTIN_MODEL if model == BUILTIN else Path(model).expanduser()
+    if path.is_file() or ((path / ONNX_NETWORK).exists() and (path / META).exists()):
+        return path
+    if (path / ARCHIVE_NAME).is_file():
+        return path / ARCHIVE_NAME
+    if (path / CONFIG).is_file():
+        raise ArchiveError(
+            f"{model} has no {ARCHIVE_NAME}. A run gets one when its first epoch ends; "
+            f"for a transformers folder, write {HUB_PREFIX}{model}"
+        )
+    raise ArchiveError(
+        f"{model}: no such model. Name a run folder, a {ARCHIVE_NAME}, an exported folder, '{BUILTIN}' or {HUB_PREFIX}NAME"
+    )
+
+
+def model_files(model: str | Path) -> list[Path]:
+    """The files that no command may overwrite while it reads the model."""
+    path = model_path(model)
+    if path is None:
+        return list(Path(str(model).removeprefix(HUB_PREFIX)).glob("*"))
+    return list(path.rglob("*")) if path.is_dir() else [path]
+
+
+def load_model(
+    model: str | Path,
+    overrides: Overrides = None,
+    device: str | None = None,
+    precision: str = "fp32",
+    batch_size: int = DEFAULT_BATCH_SIZE,
+) -> LoadedModel:
+    changes = apply_overrides({}, parse_overrides(overrides))
+    for key in changes.keys() - set(_OVERRIDABLE):
+        raise ConfigError(
+            f"{key}: not a key of a trained model{near_miss(key, _OVERRIDABLE)} Overrides reach {', '.join(_OVERRIDABLE)}."
+        )
+    path = model_path(model)
+    archive = Archive.read(path) if path else None
+    config = apply_overrides(archive.config if archive else _hub_config(str(model)), changes)
+    featurizer = build(Featurizer, config.get("featurizer", {}), "featurizer")  # type: ignore[type-abstract]
+    if archive is None:
+        featurizer.fit([])
+    else:
+        restore_featurizer(featurizer, archive)
+
+    network: Network
+    if archive and archive.exported:
+        from mc_plugins.inference.onnx_network import OnnxNetwork
+
+        if device not in (None, "auto", "cpu") or precision not in ("fp32", "auto"):
+            raise ConfigError("an exported model runs on the CPU, in the precision that it was exported with")
+        network = OnnxNetwork(archive.network)
+    else:
+        from mc_plugins.inference.torch_network import load_network
+
+        weights = archive.network if archive else None
+        network = load_network(config.get("model"), featurizer.inputs(), weights, device, precision)
+    return LoadedModel(
+        Predictor(featurizer, network, build(Decoding, config.get("decoding", {}), "decoding"), batch_size),
+        config,
+        archive.meta if archive else {},
+        build(Scoring, config.get("scoring", {}), "scoring"),
+        # The reader of the training data says nothing about the file at hand, so only an override counts.
+        reader_of(changes),
+    )
+
+
+def reader_of(config: Json) -> DatasetReader:
+    return build(DatasetReader, config.get("dataset_reader", {}), "dataset_reader")  # type: ignore[type-abstract]
+
+
+def restore_featurizer(featurizer: Featurizer, archive: Archive) -> None:
+    try:
+        featurizer.restore(archive.featurizer_files)
+    except (LookupError, TypeError, ValueError) as error:
+        raise ArchiveError(f"the archive's featurizer files are damaged or missing ({error!r})") from error
+
+
+def _hub_config(model: str) -> Json:
+    return {"featurizer": {"type": "transformer", "model_name": model.removeprefix(HUB_PREFIX)}, "model": "transformer"}

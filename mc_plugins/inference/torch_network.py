@@ -1,0 +1,109 @@
+"""A torch model behind the predictor's numpy interface, and its weights as bytes."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import safetensors.torch
+import torch
+from safetensors import SafetensorError
+from torch import Tensor, nn
+
+from mc_plugins.config import build
+from mc_plugins.errors import ArchiveError
+from mc_plugins.inference.hardware import autocast, choose_device, choose_precision
+from mc_plugins.models import Model
+from mc_plugins.nn.maps import collecting_maps
+from mc_plugins.types import Array, Batch, Inputs
+
+
+class TorchNetwork:
+    def __init__(self, model: Model, device: torch.device, precision: str = "fp32") -> None:
+        self.model = model.to(device).eval()
+        self.device = device
+        self.precision = precision
+
+    def __call__(self, batch: Batch) -> tuple[Array, Array]:
+        with torch.inference_mode(), autocast(self.device, self.precision), _full_fp32(self.device):
+            start, end = self.model(to_tensors(batch, self.device))
+        return start.float().cpu().numpy(), end.float().cpu().numpy()
+
+    def with_maps(self, batch: Batch) -> tuple[Array, Array, dict[str, Array]]:
+        """The logits, and every map that the model's parts offer."""
+        maps: dict[str, Tensor] = {}
+        with collecting_maps(maps):
+            start, end = self(batch)
+        return start, end, {name: values.cpu().numpy() for name, values in maps.items()}
+
+
+def load_network(spec: Any, inputs: Inputs, weights: bytes | None, device: str | None, precision: str) -> TorchNetwork:
+    """Builds a trained model. Without `weights`, it must have come pretrained."""
+    chosen = choose_device(device)
+    with torch.random.fork_rng([]):  # Initial weights are drawn, and the caller's random numbers must not shift.
+        model = build(Model, spec, "model", inputs=inputs)
+    if weights is not None:
+        load_state(model, unpack_tensors(weights))
+    elif untrained := getattr(model, "untrained_weights", None):
+        raise ArchiveError(
+            f"this transformer is not trained for extractive QA (it lacks {untrained[0]}); "
+            "train it with the 'transformer' config"
+        )
+    return TorchNetwork(model, chosen, choose_precision(precision, chosen))
+
+
+def torch_model(network: object, purpose: str) -> Model:
+    if not isinstance(network, TorchNetwork):
+        raise ArchiveError(f"{purpose} needs the trained model itself, not a folder that was exported from it")
+    return network.model
+
+
+@contextmanager
+def _full_fp32(device: torch.device) -> Iterator[None]:
+    """cuDNN rounds fp32 to ten bits by default, which would make an answer depend on its batch."""
+    if device.type == "cuda":
+        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+            yield
+    else:
+        yield
+
+
+def to_tensors(batch: Batch, device: torch.device) -> dict[str, Tensor]:
+    tensors = {name: torch.from_numpy(array) for name, array in batch.items()}
+    if device.type == "cuda":  # From pinned memory the copy does not wait for the device.
+        return {name: tensor.pin_memory().to(device, non_blocking=True) for name, tensor in tensors.items()}
+    return {name: tensor.to(device) for name, tensor in tensors.items()}
+
+
+def distinct_state(model: nn.Module) -> dict[str, Tensor]:
+    """The model's own tensors, a tied one under its first name only."""
+    names: dict[int, tuple[str, Tensor]] = {}
+    for name, tensor in model.state_dict(keep_vars=True).items():
+        names.setdefault(id(tensor), (name, tensor.detach()))
+    return dict(names.values())
+
+
+def pack_tensors(tensors: Mapping[str, Tensor]) -> bytes:
+    # Copied, because cuDNN keeps a layer's weights in one buffer and safetensors refuses views.
+    copies = {name: tensor.to("cpu", copy=True).contiguous() for name, tensor in tensors.items()}
+    return safetensors.torch.save(copies)
+
+
+def unpack_tensors(data: bytes) -> dict[str, Tensor]:
+    try:
+        return safetensors.torch.load(data)
+    except SafetensorError as error:
+        raise ArchiveError(f"the weights are not a whole safetensors file ({error})") from error
+
+
+def load_state(model: nn.Module, saved: Mapping[str, Tensor], grow: bool = False) -> None:
+    """Copies weights in. With `grow`, tables may have gained rows, which start as the unknown entry."""
+    state = distinct_state(model)
+    if odd := sorted(saved.keys() - state.keys() if grow else saved.keys() ^ state.keys()):
+        raise ArchiveError(f"the weights do not fit the model in the config: only one of them has {odd[0]}")
+    for name, old in saved.items():
+        tensor = state[name]
+        if grow and old.shape[1:] == tensor.shape[1:] and old.ndim == 2 and len(old) < len(tensor):
+            old = torch.cat([old, old[1].expand(len(tensor) - len(old), -1)])
+        if old.shape != tensor.shape:
+            raise ArchiveError(f"{name} is {list(old.shape)} in the weights, but {list(tensor.shape)} by the config")
+        tensor.copy_(old)

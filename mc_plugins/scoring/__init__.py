@@ -1,0 +1,1 @@
+"""From logits to spans, and from spans to figures. Nothing here imports torch."""

@@ -1,0 +1,1 @@
+"""Training runs: their settings, loop, checkpoints, workers and sweeps."""

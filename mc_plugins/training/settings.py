@@ -1,0 +1,94 @@
+"""The keys of a training config."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from mc_plugins.config import Lazy
+from mc_plugins.data import DatasetReader, Featurizer
+from mc_plugins.data.readers import AutoReader
+from mc_plugins.data.splits import Holdout
+from mc_plugins.data.words import WordFeaturizer
+from mc_plugins.errors import ConfigError
+from mc_plugins.inference.settings import Decoding, Scoring
+from mc_plugins.models import Model
+from mc_plugins.nn.encoder import Rate
+from mc_plugins.training.optimizers import Adam, Optimizer
+from mc_plugins.training.schedules import Constant, Schedule
+
+
+@dataclass(frozen=True)
+class TrainingFilter:
+    """Which questions are trained on: the config's `training_filter`. It never applies to validation.
+
+    `fraction` keeps that share, spread evenly over the file. `max_answer_end` counts tokens from the start.
+    """
+
+    fraction: Annotated[float, Field(gt=0, le=1)] = 1.0
+    max_passage_tokens: PositiveInt | None = None
+    max_question_tokens: PositiveInt | None = None
+    max_answer_end: PositiveInt | None = None
+
+
+@dataclass(frozen=True)
+class DataLoader:
+    """How windows become steps: the config's `data_loader`.
+
+    `batch_size` counts all workers together. A batch of more than `max_tokens` is run in pieces, which bounds
+    memory and gives the same gradient (null: 8,192 on a CPU, and no bound on a GPU). With `decoding.no_answer`,
+    each epoch draws `negatives` windows without the answer for each window with one.
+    """
+
+    batch_size: PositiveInt = 32
+    max_tokens: PositiveInt | None = None
+    negatives: NonNegativeFloat = 0.25
+
+
+@dataclass(frozen=True)
+class TrainerSettings:
+    """The config's `trainer`.
+
+    `patience` stops after that many epochs without a better validation F1. `moving_average` is the decay of the
+    weight average that is validated and saved. `train_sample` training questions are scored each epoch too.
+    """
+
+    num_epochs: PositiveInt = 10
+    patience: PositiveInt | None = None
+    optimizer: Optimizer = field(default_factory=lambda: Adam(lr=0.001))
+    learning_rate_scheduler: Schedule = field(default_factory=Constant)
+    moving_average: Rate | None = None
+    grad_norm: PositiveFloat | None = None
+    num_gradient_accumulation_steps: PositiveInt = 1
+    train_sample: NonNegativeInt = 1000
+    precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
+    compile: bool = False
+    checkpoint_minutes: NonNegativeFloat = 3.0
+    keep_checkpoints: Annotated[int, Field(ge=2)] = 2
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """A whole config.
+
+    Validation uses `validation_data_path` or a `holdout` of the training data; with neither, the last epoch is
+    kept. `initial_model` is a MODEL to start from, whose featurizer and model the config must repeat.
+    """
+
+    train_data_path: str
+    model: Lazy[Model]
+    validation_data_path: str | None = None
+    holdout: Holdout | None = None
+    dataset_reader: DatasetReader = field(default_factory=AutoReader)
+    training_filter: TrainingFilter = field(default_factory=TrainingFilter)
+    featurizer: Featurizer = field(default_factory=WordFeaturizer)
+    decoding: Decoding = field(default_factory=Decoding)
+    scoring: Scoring = field(default_factory=Scoring)
+    data_loader: DataLoader = field(default_factory=DataLoader)
+    trainer: TrainerSettings = field(default_factory=TrainerSettings)
+    initial_model: str | None = None
+    random_seed: Annotated[int, Field(ge=0, lt=2**32)] = 13
+
+    def __post_init__(self) -> None:
+        if self.trainer.patience and not (self.validation_data_path or self.holdout):
+            raise ConfigError("trainer.patience needs something to validate on: give validation_data_path or holdout")

@@ -1,0 +1,194 @@
+"""The training loop."""
+
+import logging
+import math
+import time
+
+import torch
+from torch import Tensor
+
+from mc_plugins.errors import TrainingError
+from mc_plugins.files import write_json
+from mc_plugins.inference.archive import ARCHIVE_NAME, Archive
+from mc_plugins.inference.loading import LoadedModel
+from mc_plugins.inference.torch_network import distinct_state, pack_tensors
+from mc_plugins.training.checkpoints import Checkpoint, Progress, save_checkpoint
+from mc_plugins.training.interrupts import Interrupts
+from mc_plugins.training.learner import Learner
+from mc_plugins.training.monitor import Events, epoch_display
+from mc_plugins.training.preparation import Prepared
+from mc_plugins.training.run_folder import EVENTS, METRICS, RunFolder
+from mc_plugins.training.validation import evaluate_together, prefixed, validate
+from mc_plugins.types import Json
+
+logger = logging.getLogger(__name__)
+
+_STEPS_BETWEEN_GPU_WAITS = 20
+_STEPS_BETWEEN_EVENTS = 20
+
+
+class Trainer:
+    """An epoch trains, saves a checkpoint, validates, writes its results and saves another.
+
+    Whatever follows a checkpoint is a function of it alone, so a run that is killed anywhere repeats that work
+    exactly.
+    """
+
+    def __init__(
+        self, prepared: Prepared, learner: Learner, progress: Progress, folder: RunFolder, config: Json, data: Json
+    ) -> None:
+        self.prepared = prepared
+        self.learner = learner
+        self.progress = progress
+        self.folder = folder
+        self.config = config
+        self.data = data
+        self.workers = learner.workers
+        self.settings = prepared.experiment.trainer
+        self.batch_size = prepared.experiment.data_loader.batch_size * self.settings.num_gradient_accumulation_steps
+        self.steps_per_epoch = math.ceil(len(prepared.training) / self.batch_size)
+        self._interrupts = Interrupts()
+        self._events: Events | None = None
+        self._saved_at = time.monotonic()
+
+    @property
+    def step(self) -> int:
+        return self.progress.epoch * self.steps_per_epoch + self.progress.batch
+
+    @property
+    def is_finished(self) -> bool:
+        patience = self.settings.patience or math.inf
+        return self.progress.epoch >= self.settings.num_epochs or self.progress.epochs_since_best >= patience
+
+    def run(self, initial: LoadedModel | None) -> Json:
+        self._events = Events(self.folder.path / EVENTS, self.step) if self.workers.is_first else None
+        try:
+            with self._interrupts.handled():
+                if initial and self.prepared.validation:
+                    self._enter_initial_model(initial)
+                self._write_summary()
+                while not self.is_finished:
+                    if self.progress.batch < self.steps_per_epoch:
+                        with self._interrupts.deferred():
+                            self._train_epoch()
+                    self._close_epoch()
+        finally:
+            if self._events:
+                self._events.close()
+        if self.progress.epoch < self.settings.num_epochs:
+            logger.info("stopped early: no better validation F1 in %d epochs", self.progress.epochs_since_best)
+        return self._summary()
+
+    def _enter_initial_model(self, initial: LoadedModel) -> None:
+        """The model that fine-tuning starts from is the one to beat."""
+        scoring = self.prepared.experiment.scoring
+        evaluation = evaluate_together(initial.predictor, self.prepared.validation, scoring, self.workers)
+        self.progress.initial = prefixed("validation", evaluation)
+        logger.info("before training: %s", _scores(self.progress.initial))
+        if self.workers.is_first:
+            initial.to_archive("fine-tuning").write(self.folder.path / ARCHIVE_NAME)
+        self._save()
+
+    def _train_epoch(self) -> None:
+        progress = self.progress
+        batches = self.prepared.training.batches(self.batch_size, self.prepared.experiment.random_seed, progress.epoch)
+        interval = 1 if self.workers.device.type == "cpu" else _STEPS_BETWEEN_GPU_WAITS
+        losses: list[Tensor] = []
+        with epoch_display(self._title(), len(batches), progress.batch, self.workers.is_first) as show:
+            began = time.perf_counter()
+            for samples in batches[progress.batch :]:
+                losses.append(self.learner.step(samples, self.step, self.settings.num_epochs * self.steps_per_epoch))
+                progress.batch += 1
+                progress.samples += len(samples)
+                is_last = progress.batch == len(batches)
+                if progress.batch % interval and not is_last:
+                    continue
+                self._record(torch.stack(losses).tolist(), len(samples))
+                losses.clear()
+                progress.seconds += time.perf_counter() - began
+                show(progress.batch, progress.loss_sum / progress.samples, progress.samples / progress.seconds)
+                signal_number = self.workers.any(self._interrupts.pending)
+                if signal_number or is_last or time.monotonic() - self._saved_at >= 60 * self.settings.checkpoint_minutes:
+                    self._save()
+                if signal_number:
+                    self._interrupts.stop(signal_number)
+                began = time.perf_counter()
+
+    def _record(self, losses: list[float], last_batch_size: int) -> None:
+        for loss in losses:
+            if not math.isfinite(loss):
+                raise self._diverged(f"the loss is {loss}")
+            self.progress.loss_sum += loss
+        if self._events and self.progress.batch % _STEPS_BETWEEN_EVENTS == 0:
+            scalars = {"step/loss": losses[-1] / last_batch_size, "step/learning_rate": self.learner.learning_rate}
+            self._events.add(self.step, scalars)
+
+    def _close_epoch(self) -> None:
+        progress, title, began = self.progress, self._title(), time.perf_counter()
+        with self.learner.averaged():
+            scores, decoding = validate(self.prepared, self.workers)
+            weights = pack_tensors(distinct_state(self.prepared.model))
+        metrics = {
+            "epoch": progress.epoch,
+            "training_loss": progress.loss_sum / progress.samples,
+            "training_examples_per_second": progress.samples / progress.seconds,
+            "training_seconds": progress.seconds,
+            "validation_seconds": time.perf_counter() - began,
+            **scores,
+        }
+        self.progress = Progress([*progress.history, metrics], initial=progress.initial, setup=progress.setup)
+        is_best = self.progress.best is metrics
+        if self.workers.is_first:
+            if is_best:
+                meta = {"data": self.data, "metrics": {"epoch": metrics["epoch"], **scores}}
+                archive = Archive(self.config, meta, self.prepared.experiment.featurizer.files(), weights)
+                archive.with_decoding(decoding).write(self.folder.path / ARCHIVE_NAME, compression=1)
+            write_json(self.folder.path / f"metrics_epoch_{metrics['epoch']}.json", metrics)
+        if self._events:
+            self._events.add(self.step, {f"epoch/{key}": x for key, x in metrics.items() if isinstance(x, float)})
+        self._save()
+        self._write_summary()
+        rate = f"loss {metrics['training_loss']:.3f}, {metrics['training_examples_per_second']:.0f} questions/s"
+        logger.info("%s: %s", title, ", ".join(filter(None, [rate, _scores(metrics), "kept" * is_best])))
+
+    def _save(self) -> None:
+        if not self.learner.is_finite():
+            raise self._diverged("the weights are not finite")
+        if self.workers.is_first:
+            checkpoint = Checkpoint(self.progress, self.prepared.experiment.featurizer.files(), self.learner.state())
+            save_checkpoint(self.folder.path, checkpoint, self.settings.keep_checkpoints)
+        self._saved_at = time.monotonic()
+
+    def _summary(self) -> Json:
+        progress, best = self.progress, self.progress.best
+        return {
+            "finished": self.is_finished,
+            "training_epochs": progress.epoch,
+            "training_seconds": sum(metrics["training_seconds"] for metrics in progress.history),
+            "best_epoch": best["epoch"] if best else None,
+            **{f"initial_{key}": value for key, value in (progress.initial or {}).items()},
+            **{
+                f"best_{key}": value
+                for key, value in (best or progress.initial or {}).items()
+                if key.endswith(("_exact_match", "_f1", "answerable"))
+            },
+        }
+
+    def _write_summary(self) -> None:
+        if self.workers.is_first:
+            write_json(self.folder.path / METRICS, self._summary())
+
+    def _title(self) -> str:
+        return f"epoch {self.progress.epoch} ({self.progress.epoch + 1} of {self.settings.num_epochs})"
+
+    def _diverged(self, symptom: str) -> TrainingError:
+        return TrainingError(
+            f"{symptom} at step {self.step}; the best weights and the last checkpoint are intact. "
+            "Lower trainer.optimizer.lr or set trainer.grad_norm, or train with --precision fp32."
+        )
+
+
+def _scores(metrics: Json) -> str:
+    if "validation_f1" not in metrics:
+        return ""
+    return f"validation EM {metrics['validation_exact_match']:.2f}, F1 {metrics['validation_f1']:.2f}"

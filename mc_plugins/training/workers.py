@@ -1,0 +1,87 @@
+"""The processes of one run, and what they exchange. Everything travels as plain bytes: nothing is pickled."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, distributed
+
+from mc_plugins.errors import TrainingError
+from mc_plugins.inference.hardware import choose_device
+from mc_plugins.training.launcher import RENDEZVOUS_VARIABLE
+
+
+@dataclass(frozen=True)
+class Workers:
+    """This process's place among them. The first one alone writes."""
+
+    device: torch.device
+    rank: int = 0
+    count: int = 1
+
+    @property
+    def is_first(self) -> bool:
+        return self.rank == 0
+
+    def add_up(self, tensor: Tensor) -> None:
+        if self.count > 1:
+            with _peers_alive():
+                distributed.all_reduce(tensor)
+
+    def any(self, flag: int) -> int:
+        """The largest of the workers' flags."""
+        return max(self.gather(flag)) if self.count > 1 else flag
+
+    def gather(self, value: Any) -> list[Any]:
+        """Every worker's JSON value, in order of rank."""
+        data = json.dumps(value).encode()
+        return [json.loads(self.broadcast(data, source)) for source in range(self.count)]
+
+    def broadcast(self, data: bytes, source: int = 0) -> bytes:
+        if self.count == 1:
+            return data
+        with _peers_alive():
+            size = torch.tensor(len(data), device=self.device)
+            distributed.broadcast(size, source)
+            if not size:
+                return b""
+            buffer = torch.frombuffer(bytearray(data if self.rank == source else int(size)), dtype=torch.uint8)
+            buffer = buffer.to(self.device)
+            distributed.broadcast(buffer, source)
+        return buffer.cpu().numpy().tobytes()
+
+
+@contextmanager
+def join_workers(device_name: str | None) -> Iterator[Workers]:
+    """Joins the group that torchrun or `--workers` has described in the environment, if there is one."""
+    device, count = choose_device(device_name), int(os.environ.get("WORLD_SIZE", "1"))
+    if count == 1 or "RANK" not in os.environ:
+        yield Workers(device)
+        return
+    rank = int(os.environ["RANK"])
+    if device.type == "cuda":
+        device = choose_device(f"cuda:{os.environ.get('LOCAL_RANK', '0')}")
+        torch.cuda.set_device(device)
+    elif device.type != "cpu":
+        raise TrainingError(f"several workers cannot share the device '{device}'; pass --device cpu")
+    backend = "nccl" if device.type == "cuda" else "gloo"
+    with _peers_alive():
+        distributed.init_process_group(backend, os.environ.get(RENDEZVOUS_VARIABLE), world_size=count, rank=rank)
+    yield Workers(device, rank, count)
+    distributed.destroy_process_group()
+
+
+class WorkerLostError(TrainingError):
+    """Another worker has gone, and has said why if it could."""
+
+
+@contextmanager
+def _peers_alive() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        raise WorkerLostError("lost contact with another worker; go on from the last checkpoint with --recover") from error

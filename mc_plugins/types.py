@@ -1,0 +1,130 @@
+"""The values that pass between layers, on the way from an example to its answer."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Json: TypeAlias = dict[str, Any]
+
+Batch: TypeAlias = dict[str, Array]
+"""A network's inputs by name. Every batch has `passage_mask` [batch, tokens] and `question_mask`."""
+
+
+class Answer(NamedTuple):
+    """A gold answer. `start` is None when it is not known, or the text is nowhere in the passage."""
+
+    text: str
+    start: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """A question on a passage. `answers` is None when unlabelled and empty when unanswerable."""
+
+    id: Any
+    question: str
+    context: str
+    answers: tuple[Answer, ...] | None = None
+    title: str | None = None
+
+
+class Question(NamedTuple):
+    """What a predictor is asked: one question on one or more passages."""
+
+    text: str
+    passages: tuple[str, ...]
+
+
+class Encoded(NamedTuple):
+    """A text as a featurizer sees it: one entry of `ids` and one (start, end) of `offsets` for each token."""
+
+    ids: Array
+    offsets: Array
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """Tokens `first` to `last` (exclusive) of a passage, with the question that is asked of them.
+
+    Neighbouring windows overlap, but each token is owned by one: answers start only on owned tokens,
+    so no span is found twice. `owned` counts from the window's first token.
+    """
+
+    question: Array
+    passage: Encoded
+    first: int
+    last: int
+    owned: tuple[int, int]
+
+    def __len__(self) -> int:
+        return self.last - self.first
+
+    @property
+    def ids(self) -> Array:
+        return self.passage.ids[self.first : self.last]
+
+    @property
+    def offsets(self) -> Array:
+        return self.passage.offsets[self.first : self.last]
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """A predicted answer: `passages[passage][start:end] == answer`. An abstention is empty, with no offsets."""
+
+    answer: str
+    start: int | None
+    end: int | None
+    score: float
+    passage: int | None = 0
+
+    @classmethod
+    def abstention(cls, score: float) -> "Span":
+        return cls("", None, None, score, None)
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    """The answers to one question, best first.
+
+    `log_probability` is the best span's, before calibration, and `margin` is by how much its logits beat
+    those of no answer.
+    """
+
+    spans: tuple[Span, ...]
+    log_probability: float
+    margin: float
+
+    @property
+    def best(self) -> Span:
+        return self.spans[0]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What a featurizer tells the parts of a model about its batches."""
+
+    window_tokens: int
+
+
+@dataclass(frozen=True)
+class WordInputs(Inputs):
+    """The batches of the `words` featurizer. Row 0 of `vectors` is zero, for words that have none."""
+
+    num_words: int = 0
+    num_characters: int = 0
+    num_shapes: int = 0
+    num_match_features: int = 0
+    max_word_length: int = 0
+    vectors: Array = field(default_factory=lambda: np.zeros((1, 0), np.float32))
+
+
+@dataclass(frozen=True)
+class TransformerInputs(Inputs):
+    """The batches of the `transformer` featurizer. `pretrained` is None when an archive holds the weights."""
+
+    architecture: Json
+    pretrained: str | None

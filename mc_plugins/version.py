@@ -1,0 +1,3 @@
+"""The package version, which setup.py reads too."""
+
+VERSION = "0.1.0"

@@ -1,0 +1,3 @@
+// Paper 1: the baseline with Adam.
+local dmn = import '../../lib/dmn.libsonnet';
+dmn.baseline

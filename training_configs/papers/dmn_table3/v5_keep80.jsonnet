@@ -1,0 +1,3 @@
+// Paper 1, Table 3: DMN-GRU v5.
+local dmn = import '../../lib/dmn.libsonnet';
+dmn { hidden_size: 200, keep: 0.8 }.v5
