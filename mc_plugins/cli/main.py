@@ -11,7 +11,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from mc_plugins.cli import train
-from mc_plugins.cli.allocator import keep_freed_memory
+from mc_plugins.cli.tuning import keep_freed_memory
 from mc_plugins.cli.output import printable
 from mc_plugins.errors import McError, TrainingInterruptedError
 from mc_plugins.version import VERSION

@@ -12,3 +12,10 @@ def keep_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_MAX, 0)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+
+
+def flush_denormals() -> None:
+    """Treats numbers below 1e-38 as zero. Gradients that fade along a sequence get there, and are slow to multiply."""
+    import torch
+
+    torch.set_flush_denormal(True)
