@@ -1,1 +1,22 @@
-"""placeholder"""
+"""Extractive question answering on plain torch, assembled from registered parts and Jsonnet."""
+
+from mc_plugins.api import calibrate, evaluate, finetune, load, train
+from mc_plugins.errors import McError
+from mc_plugins.inference.answerer import Answerer
+from mc_plugins.types import Answer, Example, Prediction, Span
+from mc_plugins.version import VERSION as __version__  # noqa: N811
+
+__all__ = [
+    "Answer",
+    "Answerer",
+    "Example",
+    "McError",
+    "Prediction",
+    "Span",
+    "__version__",
+    "calibrate",
+    "evaluate",
+    "finetune",
+    "load",
+    "train",
+]

@@ -1,12 +1,17 @@
 """Arguments that several commands share."""
 
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from mc_plugins.config.jsonnet import from_system
+from mc_plugins.config import build
+from mc_plugins.config.jsonnet import from_system, parse_overrides
+from mc_plugins.config.overrides import apply_overrides
 from mc_plugins.config.plugins import include_packages
+from mc_plugins.data.readers import AutoReader, DatasetReader
+from mc_plugins.types import Json
 
 
 def _include(names: list[str] | None) -> list[str] | None:
@@ -25,6 +30,10 @@ Overrides = Annotated[
         "--overrides", "-o", callback=from_system, help="A Jsonnet object merged into the config; keys may be dotted."
     ),
 ]
+ReaderOverrides = Annotated[
+    str,
+    typer.Option("--overrides", "-o", callback=from_system, help="A Jsonnet object that sets dataset_reader."),
+]
 IncludePackage = Annotated[
     list[str] | None,
     typer.Option("--include-package", callback=_include, help="A module that registers parts. May be repeated."),
@@ -42,3 +51,20 @@ OutputFile = Annotated[Path | None, typer.Option(help="Write the result to this 
 RunPath = Annotated[Path | None, typer.Option("--serialization-dir", "-s", help="The run folder. Default: under runs/.")]
 Recover = Annotated[bool, typer.Option("--recover", "-r", help="Go on from the run's last checkpoint.")]
 Force = Annotated[bool, typer.Option("--force", "-f", help="Replace the run that is in the folder.")]
+Holdout = Annotated[bool, typer.Option("--holdout", help="Use only the part of DATA that the model's config held out.")]
+
+
+def merged(overrides: str, flags: Json) -> Json:
+    """The overrides, with the flags that were given as further ones."""
+    given = {key: value for key, value in flags.items() if value}
+    return apply_overrides(apply_overrides({}, parse_overrides(overrides)), given)
+
+
+def reader(overrides: str) -> DatasetReader:
+    """The reader for a command that has no config but this one key."""
+    return build(_ReaderOnly, merged(overrides, {})).dataset_reader
+
+
+@dataclass(frozen=True)
+class _ReaderOnly:
+    dataset_reader: DatasetReader = field(default_factory=AutoReader)

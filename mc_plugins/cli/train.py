@@ -11,7 +11,6 @@ from mc_plugins.cli import options
 from mc_plugins.cli.output import print_json
 from mc_plugins.cli.tuning import flush_denormals
 from mc_plugins.config.jsonnet import load_config
-from mc_plugins.config.overrides import apply_overrides
 from mc_plugins.training.launcher import follow_launcher, launch_workers
 
 
@@ -29,7 +28,7 @@ def train(
 ) -> None:
     """Train a model from a config."""
     follow_launcher()
-    resolved = apply_overrides(load_config(config, overrides), {"trainer.precision": precision} if precision else {})
+    resolved = load_config(config, options.merged(overrides, {"trainer.precision": precision}))
     if workers > 1 and not dry_run and "RANK" not in os.environ:
         raise typer.Exit(launch_workers(sys.argv[1:], workers))
     flush_denormals()

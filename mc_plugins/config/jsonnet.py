@@ -31,20 +31,29 @@ def find_config(name: str | Path) -> Path:
     return shipped[short]
 
 
-def load_config(name: str | Path, overrides: Overrides = None) -> Json:
-    path = find_config(name)
-    return apply_overrides(_evaluate(path.as_posix(), _read(path)), parse_overrides(overrides))
+def load_config(config: str | Path | Json, overrides: Overrides = None) -> Json:
+    """A file, a shipped config or a dict, as plain JSON with the overrides merged in."""
+    if not isinstance(config, dict):
+        path = find_config(config)
+        config = _evaluate(path.as_posix(), _read(path))
+    return apply_overrides(_as_json(config), parse_overrides(overrides))
 
 
 def parse_overrides(overrides: Overrides) -> Json:
     if isinstance(overrides, str):
         return _evaluate("overrides", overrides) if overrides.strip() else {}
-    return dict(overrides or {})
+    return _as_json(dict(overrides or {}))
 
 
 def from_system(text: str) -> str:
     """An argument or environment value as UTF-8, whatever the locale decoded it as."""
     return text.encode("utf-8", "surrogateescape").decode("utf-8", "replace")
+
+
+def _as_json(config: Json) -> Json:
+    """Python callers write paths and tuples where JSON has strings and lists."""
+    plain: Json = json.loads(json.dumps(config, default=os.fspath))
+    return plain
 
 
 def _read(path: Path) -> str:

@@ -17,12 +17,19 @@ def shuffled_batches(lengths: Array, batch_size: int, rng: np.random.Generator) 
 
 
 def bounded_batches(lengths: Sequence[int], max_rows: int, max_tokens: int) -> Iterator[list[int]]:
-    """Indices of batches from short to long, each within both bounds unless it is a single row."""
+    """Indices of batches from short to long, each within both bounds unless it is a single row.
+
+    A batch also ends where one more row would add more padding than a pass of its own would cost.
+    """
     batch: list[int] = []
+    tokens = 0
     for index in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if batch and (len(batch) == max_rows or (len(batch) + 1) * padded_length(lengths[index]) > max_tokens):
+        length = padded_length(lengths[index])
+        padding = len(batch) * length - tokens
+        if batch and (len(batch) == max_rows or (len(batch) + 1) * length > max_tokens or padding > max_tokens // 12):
             yield batch
-            batch = []
+            batch, tokens = [], 0
         batch.append(index)
+        tokens += length
     if batch:
         yield batch

@@ -12,7 +12,7 @@ from typing import IO, Any, TextIO
 
 from mc_plugins.data.downloads import locate
 from mc_plugins.errors import DataError
-from mc_plugins.limits import UNPACKED_SIZE
+from mc_plugins.limits import RECORD_SIZE, UNPACKED_SIZE
 
 STANDARD_INPUT = "-"
 _GZIP_MAGIC = b"\x1f\x8b"
@@ -69,6 +69,14 @@ def open_text(location: str | Path, newline: str = "") -> Iterator[TextIO]:
         raise DataError(f"{label} is not UTF-8 text; save it as UTF-8 (in Excel: 'CSV UTF-8')") from error
     except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
         raise DataError(f"{label} is cut short or damaged ({error})") from error
+
+
+def read_text(location: str | Path) -> str:
+    """A whole file as one passage."""
+    with open_text(location) as file:
+        text = file.read(RECORD_SIZE.value + 1)
+    RECORD_SIZE.check(len(text), label_of(location))
+    return text
 
 
 def label_of(location: str | Path) -> str:

@@ -51,7 +51,7 @@ class WordFeaturizer(Featurizer):
         self.tokenizer = tokenizer or RegexTokenizer()
         self.vector_file = vectors
         self.vocabulary = Vocabulary()
-        self._min_word_count = min_word_count
+        self.min_word_count = min_word_count
         self._tuned_words = tuned_words
         self._min_character_count = min_character_count
         self._max_word_length = max_word_length
@@ -97,7 +97,7 @@ class WordFeaturizer(Featurizer):
         return counts, passages_with_word, len(passages)
 
     def _add(self, counts: Counter[str], tuned_words: int) -> None:
-        self.vocabulary.add_words(counts, self._min_word_count, tuned_words)
+        self.vocabulary.add_words(counts, self.min_word_count, tuned_words)
         self.vocabulary.add_characters(counts, self._min_character_count)
         self._cached_record.cache_clear()
 

@@ -1,32 +1,57 @@
 """Opening whatever MODEL names: a run folder, an archive, an exported folder, `builtin` or `hf://NAME`."""
 
 import dataclasses
+import itertools
+import os
 from pathlib import Path
+from typing import Any
 
 from mc_plugins.config import build
 from mc_plugins.config.jsonnet import Overrides, parse_overrides
 from mc_plugins.config.overrides import apply_overrides
 from mc_plugins.data import DatasetReader, Featurizer
-from mc_plugins.errors import ArchiveError, ConfigError, near_miss
+from mc_plugins.data.labelled import read_dataset
+from mc_plugins.data.splits import Holdout
+from mc_plugins.errors import ArchiveError, ConfigError, DataError, near_miss
 from mc_plugins.inference.archive import ARCHIVE_NAME, CONFIG, META, ONNX_NETWORK, Archive
 from mc_plugins.inference.predictor import DEFAULT_BATCH_SIZE, Network, Predictor
 from mc_plugins.inference.settings import Decoding, Scoring
 from mc_plugins.locations import BUILTIN_MODEL
-from mc_plugins.types import Json
+from mc_plugins.types import Example, Json
 
 BUILTIN, HUB_PREFIX = "builtin", "hf://"
+_AUTO = {"type": "auto"}
 _OVERRIDABLE = ("dataset_reader", "featurizer", "model", "decoding", "scoring")
 
 
 @dataclasses.dataclass(frozen=True)
 class LoadedModel:
-    """A predictor, with the config that it was built from. Data is read by `reader` and scored by `scoring`."""
+    """A predictor, with the config that it was built from."""
 
     predictor: Predictor
     config: Json
     meta: Json
     scoring: Scoring
-    reader: DatasetReader
+    names_reader: bool
+
+    def reader_spec(self, path: str) -> Any:
+        """The reader that the overrides name, or the automatic one.
+
+        The reader of the model's training data steps in only for a file that the automatic one cannot start on.
+        """
+        own = self.config.get("dataset_reader", _AUTO)
+        if self.names_reader or own == _AUTO:
+            return own
+        return own if os.path.isfile(path) and not _can_start(_AUTO, path) and _can_start(own, path) else _AUTO
+
+    def examples(self, data: str, holdout: bool = False) -> list[Example]:
+        """Labelled examples. With `holdout`, only those that the model's config kept out of training."""
+        examples = read_dataset(data, reader_of(self.reader_spec(data))).examples
+        if not holdout:
+            return examples
+        if not self.config.get("holdout"):
+            raise ConfigError("this model's config held nothing out, so --holdout has no part to pick")
+        return build(Holdout, self.config["holdout"], "holdout").split(examples)[1]
 
     def to_archive(self, purpose: str) -> Archive:
         from mc_plugins.inference.torch_network import distinct_state, pack_tensors, torch_model
@@ -77,11 +102,13 @@ def load_model(
     path = model_path(model)
     archive = Archive.read(path) if path else None
     config = apply_overrides(archive.config if archive else _hub_config(str(model)), changes)
+    if "dataset_reader" in changes:  # It describes the file at hand, which the training data's reader need not fit.
+        config["dataset_reader"] = changes["dataset_reader"]
     featurizer = build(Featurizer, config.get("featurizer", {}), "featurizer")  # type: ignore[type-abstract]
     if archive is None:
         featurizer.fit([])
     else:
-        restore_featurizer(featurizer, archive)
+        _restore_featurizer(featurizer, archive)
 
     network: Network
     if archive and archive.exported:
@@ -100,16 +127,23 @@ def load_model(
         config,
         archive.meta if archive else {},
         build(Scoring, config.get("scoring", {}), "scoring"),
-        # The reader of the training data says nothing about the file at hand, so only an override counts.
-        reader_of(changes),
+        names_reader="dataset_reader" in changes,
     )
 
 
-def reader_of(config: Json) -> DatasetReader:
-    return build(DatasetReader, config.get("dataset_reader", {}), "dataset_reader")  # type: ignore[type-abstract]
+def reader_of(spec: Any) -> DatasetReader:
+    return build(DatasetReader, spec, "dataset_reader")  # type: ignore[type-abstract]
 
 
-def restore_featurizer(featurizer: Featurizer, archive: Archive) -> None:
+def _can_start(spec: Any, path: str) -> bool:
+    try:
+        first = [row.fields for row in itertools.islice(reader_of(spec).rows(path), 3)]
+    except (ConfigError, DataError):
+        return False
+    return any("question" in fields and fields.keys() & {"context", "contexts"} for fields in first)
+
+
+def _restore_featurizer(featurizer: Featurizer, archive: Archive) -> None:
     try:
         featurizer.restore(archive.featurizer_files)
     except (LookupError, TypeError, ValueError) as error:

@@ -4,7 +4,7 @@ import dataclasses
 import heapq
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -59,6 +59,9 @@ class Predictor:
         self.network = network
         self.decoding = decoding
         self.batch_size = batch_size
+
+    def with_decoding(self, **changes: Any) -> "Predictor":
+        return Predictor(self.featurizer, self.network, dataclasses.replace(self.decoding, **changes), self.batch_size)
 
     def answer_all(self, questions: Iterable[Question], top_k: int = 1, cut: bool = False) -> Iterator[Prediction]:
         """Answers in order, with memory bounded by a few thousand windows. `cut` reads first windows only."""

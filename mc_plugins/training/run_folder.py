@@ -20,7 +20,7 @@ from mc_plugins.types import Json
 RUN, METRICS, LOG, EVENTS, EVALUATIONS = "run.json", "metrics.json", "out.log", "tensorboard", "evaluations"
 _LOCK = ".lock"
 _WRITTEN_BY_A_RUN = re.compile(
-    r"(config|metrics|metrics_epoch_\d+)\.json|out\.log|model\.tar\.gz|checkpoint_\d+\.\w+|tensorboard|evaluations"
+    r"(run|config|metrics|metrics_epoch_\d+)\.json|out\.log|model\.tar\.gz|checkpoint_\d+\.\w+|tensorboard|evaluations"
 )
 # These change how a run is carried out, not what it is.
 _FREE_KEYS = ("data_loader.max_tokens", "trainer.precision", "trainer.compile", "trainer.checkpoint_minutes", "trainer.keep_checkpoints")
@@ -51,6 +51,10 @@ class RunFolder:
         """The metrics of each finished epoch, in order."""
         epochs = [self.read(path.name) for path in self.path.glob("metrics_epoch_*.json")]
         return sorted(epochs, key=lambda metrics: metrics["epoch"])
+
+    def own_files(self) -> list[Path]:
+        """What the run wrote, as opposed to what a user has put beside it."""
+        return [path for path in sorted(self.path.iterdir()) if _WRITTEN_BY_A_RUN.fullmatch(path.name)]
 
     @contextlib.contextmanager
     def claimed(self, recover: bool, force: bool) -> Iterator[None]:
@@ -97,8 +101,8 @@ class RunFolder:
 
     def begin(self, config: Json, record: Json, replace: bool) -> None:
         """Records the run. `replace` first deletes what an earlier run wrote, and no other file."""
-        for path in sorted(self.path.iterdir()):
-            if path.name.endswith(PARTIAL_SUFFIX) or (replace and _WRITTEN_BY_A_RUN.fullmatch(path.name)):
+        for path in [*self.path.glob(f".*{PARTIAL_SUFFIX}"), *(self.own_files() if replace else ())]:
+            if path.name != RUN:  # It marks the folder as a run, should the deleting be cut short.
                 shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
         write_json(self.path / RUN, stamped(record))
         write_json(self.path / CONFIG, config)

@@ -20,7 +20,7 @@ def validate(prepared: Prepared, workers: Workers) -> tuple[Json, Decoding]:
     """
     experiment, decoding = prepared.experiment, prepared.experiment.decoding
     network = TorchNetwork(prepared.model, workers.device)
-    predictor = Predictor(experiment.featurizer, network, dataclasses.replace(decoding, threshold=None))
+    predictor = Predictor(experiment.featurizer, network, decoding).with_decoding(threshold=None)
     abstains = decoding.threshold is None and any(not example.answers for example in prepared.training.examples)
     if abstains:
         decoding = dataclasses.replace(decoding, threshold=0.0)

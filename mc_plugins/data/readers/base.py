@@ -3,7 +3,6 @@
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any
 
 from overrides import override
 
@@ -54,12 +53,6 @@ class RowReader(DatasetReader):
             if is_blank(example.question) or is_blank(example.context):
                 logger.warning("%s, %s: the question or passage is empty, so it gets no answer", path, row.where)
             yield example
-
-    def row_of(self, where: str, record: Any) -> Row:
-        try:
-            return Row(where, self.names.fields(record))
-        except DataError as error:
-            return Row(where, {"id": record.get("id")} if isinstance(record, dict) else {}, str(error))
 
 
 def _example_of(row: Row) -> Example:

@@ -1,6 +1,5 @@
 """What the fields of a record mean, whichever format it came in."""
 
-import functools
 import re
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -23,6 +22,7 @@ NAMES: dict[Field, tuple[str, ...]] = {
     "title": ("title",),
 }
 _FIELD_OF_NAME = {name.replace("_", ""): field for field, names in NAMES.items() for name in names}
+_SEPARATORS = re.compile(r"[\W_]+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _TRUTH = dict.fromkeys(["true", "yes", "y", "1", "1.0"], True) | dict.fromkeys(
     ["false", "no", "n", "0", "0.0", "", "none"], False
@@ -37,9 +37,8 @@ class Row(NamedTuple):
     problem: str | None = None
 
 
-@functools.lru_cache(maxsize=1024)
 def _plain(name: str) -> str:
-    return re.sub(r"[\W_]+", "", name.casefold())
+    return _SEPARATORS.sub("", name.casefold())
 
 
 class FieldNames:
@@ -52,6 +51,12 @@ class FieldNames:
 
     def field_of(self, name: str) -> Field | None:
         return self._fields.get(_plain(name))
+
+    def row(self, where: str, record: Any) -> Row:
+        try:
+            return Row(where, self.fields(record))
+        except DataError as error:
+            return Row(where, {"id": record.get("id")} if isinstance(record, dict) else {}, str(error))
 
     def fields(self, record: Any) -> Json:
         if not isinstance(record, dict):

@@ -1,0 +1,120 @@
+"""The Python API. Each function does what the `mcrun` command of its name does."""
+
+from pathlib import Path
+
+from mc_plugins.config.jsonnet import Overrides, load_config, parse_overrides
+from mc_plugins.data.labelled import checksum
+from mc_plugins.data.predictions import write_predictions
+from mc_plugins.errors import ArchiveError
+from mc_plugins.files import refuse_overwrite
+from mc_plugins.inference.answerer import Answerer
+from mc_plugins.inference.archive import Archive
+from mc_plugins.inference.evaluation import run_evaluation
+from mc_plugins.inference.loading import BUILTIN, load_model, model_files, model_path
+from mc_plugins.inference.predictor import DEFAULT_BATCH_SIZE
+from mc_plugins.types import Json
+
+
+def load(
+    model: str | Path = BUILTIN,
+    *,
+    overrides: Overrides = None,
+    device: str | None = None,
+    precision: str = "fp32",
+    batch_size: int = DEFAULT_BATCH_SIZE,
+) -> Answerer:
+    """Opens a run folder, a `model.tar.gz`, an exported folder, `builtin` or `hf://NAME`."""
+    return Answerer(load_model(model, overrides, device, precision, batch_size).predictor)
+
+
+def train(
+    config: str | Path | Json,
+    serialization_dir: str | Path,
+    *,
+    overrides: Overrides = None,
+    recover: bool = False,
+    force: bool = False,
+    device: str | None = None,
+) -> Json:
+    """Trains a config, given as a file, a shipped name or a dict, and returns the run's metrics."""
+    from mc_plugins.training.run import run_training
+
+    return run_training(load_config(config, overrides), Path(serialization_dir), recover, force, device)
+
+
+def finetune(
+    model: str | Path,
+    data: str | Path,
+    serialization_dir: str | Path,
+    *,
+    overrides: Overrides = None,
+    recover: bool = False,
+    force: bool = False,
+    device: str | None = None,
+) -> Json:
+    """Trains a copy of a model further, and returns the run's metrics with the scores before and after."""
+    from mc_plugins.training.finetuning import finetuning_config
+
+    config = finetuning_config(str(model), str(data), parse_overrides(overrides))
+    return train(config, serialization_dir, recover=recover, force=force, device=device)
+
+
+def evaluate(
+    model: str | Path,
+    data: str | Path,
+    *,
+    overrides: Overrides = None,
+    holdout: bool = False,
+    predictions_output_file: str | Path | None = None,
+    device: str | None = None,
+    precision: str = "fp32",
+    batch_size: int = DEFAULT_BATCH_SIZE,
+) -> Json:
+    """The official scores of a model on labelled data, with its calibration."""
+    output = Path(predictions_output_file) if predictions_output_file else None
+    refuse_overwrite([output], [data, *model_files(model)])
+    loaded = load_model(model, overrides, device, precision, batch_size)
+    examples = loaded.examples(str(data), holdout)
+    evaluation = run_evaluation(loaded.predictor, examples, loaded.scoring)
+    if output:
+        write_predictions(output, examples, [prediction.best.answer for prediction in evaluation.predictions])
+    return evaluation.metrics() | {"data_sha256": checksum(examples)}
+
+
+def calibrate(
+    model: str | Path,
+    data: str | Path,
+    *,
+    output: str | Path | None = None,
+    overrides: Overrides = None,
+    holdout: bool = False,
+    device: str | None = None,
+) -> Json:
+    """Fits the score to held-out data, and stores it in the model or in a copy at `output`.
+
+    A model with a position for no answer also gets its threshold, if the data has unanswerable questions.
+    """
+    source = model_path(model)
+    target = Path(output) if output else source
+    if target is None or (model == BUILTIN and not output):
+        raise ArchiveError(f"{model} is not yours to change; pass --output for a calibrated copy")
+    refuse_overwrite([target] if not target.is_dir() else [], [data])
+    if source and source.is_dir() and output:
+        raise ArchiveError("an exported folder is calibrated in place; copy it first to keep the original")
+    loaded = load_model(model, overrides, device)
+    examples, predictor = loaded.examples(str(data), holdout), loaded.predictor
+    if loaded.meta.get("data", {}).get("train", {}).get("sha256") == checksum(examples):
+        raise ArchiveError(f"the model was trained on {data}, so it would come out too sure; use held-out data")
+    before = predictor.decoding
+    abstain = before.no_answer and any(not example.answers for example in examples)
+    answers = run_evaluation(predictor.with_decoding(threshold=None), examples, loaded.scoring)
+    after, tuned = answers.tuned(before, calibrate=True, abstain=abstain)
+    archive = (Archive.read(source) if source and not overrides else loaded.to_archive("-o")).with_decoding(after)
+    archive.write_folder(target) if archive.exported else archive.write(target)
+    return {
+        "before": answers.tuned(before, calibrate=False, abstain=False)[1].metrics()["calibration_error"],
+        "after": tuned.metrics()["calibration_error"],
+        "total": len(examples),
+        "decoding": archive.config["decoding"],
+        "model": str(target),
+    }

@@ -1,0 +1,70 @@
+"""mcrun ask"""
+
+import re
+import sys
+from typing import Annotated
+
+import typer
+
+from mc_plugins import api
+from mc_plugins.cli import options
+from mc_plugins.cli.output import printable
+from mc_plugins.config.jsonnet import from_system
+from mc_plugins.data.text_files import read_text
+from mc_plugins.data.tokenizers import is_blank
+from mc_plugins.errors import DataError
+from mc_plugins.inference.predictor import check_top_k
+from mc_plugins.limits import TOP_K
+
+_SENTENCE_END = re.compile(r"(?<=[.!?])[\"')”]*\s+(?![a-z0-9])|(?<=[。！？])|\n\s*\n")
+_LINE_END = re.compile(r"\r\n?|\n")
+_SURROUNDINGS = 200
+# Most of a model's runners-up are the best answer with a word more or less.
+_SPANS_PER_ANSWER = 30
+
+
+def ask(
+    model: options.ModelName,
+    question: Annotated[str, typer.Argument(callback=from_system)],
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="UTF-8 text files, or - for standard input.")],
+    top_k: Annotated[int, typer.Option(min=1, help="How many answers to show.")] = 3,
+    max_span_tokens: options.MaxSpanTokens = None,
+    retrieve: options.Retrieve = None,
+    device: options.Device = None,
+    precision: options.Precision = "fp32",
+    include_package: options.IncludePackage = None,
+) -> None:
+    """Ask text files a question, and see the best answers in their sentences."""
+    check_top_k(top_k)
+    texts = [read_text(file) for file in files]
+    if all(map(is_blank, texts)):
+        raise DataError(f"there is no text in {', '.join(files)}")
+    flags = {"decoding.max_span_tokens": max_span_tokens, "decoding.retrieve": retrieve}
+    answerer = api.load(model, overrides=options.merged("", flags), device=device, precision=precision)
+    shown: list[tuple[int, int, int]] = []
+    for span in answerer.answers(question, texts, min(top_k * _SPANS_PER_ANSWER, TOP_K.value)):
+        if span.start is None or span.end is None or span.passage is None:
+            print(f"No answer (score {span.score:.2f}). The closest spans:")
+        elif not any(at == span.passage and start < span.end and span.start < end for at, start, end in shown):
+            shown.append((span.passage, span.start, span.end))
+            text = texts[span.passage]
+            line = len(_LINE_END.findall(text, 0, span.start)) + 1
+            print(_one_line(f"{from_system(files[span.passage])}:{line}: {span.answer}") + f"  (score {span.score:.2f})")
+            print("    " + _in_sentence(text, span.start, span.end))
+        if len(shown) == top_k:
+            break
+
+
+def _in_sentence(text: str, start: int, end: int) -> str:
+    low, high = max(0, start - _SURROUNDINGS), min(len(text), end + _SURROUNDINGS)
+    opening = [match.end() for match in _SENTENCE_END.finditer(text, low, start + 1) if match.end() <= start]
+    closing = _SENTENCE_END.search(text, end, high)
+    before = text[opening[-1] : start] if opening else "..." * (low > 0) + text[low:start]
+    after = text[end : closing.end()] if closing else text[end:high] + "..." * (high < len(text))
+    answer = _one_line(text[start:end])
+    marked = typer.style(answer, bold=True, reverse=True) if sys.stdout.isatty() else f"[[{answer}]]"
+    return (_one_line(before) + marked + _one_line(after)).strip()
+
+
+def _one_line(text: str) -> str:
+    return re.sub(r"\s+", " ", printable(text))

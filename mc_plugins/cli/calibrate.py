@@ -1,0 +1,23 @@
+"""mcrun calibrate"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mc_plugins import api
+from mc_plugins.cli import options
+from mc_plugins.cli.output import print_json
+
+
+def calibrate(
+    model: options.ModelName,
+    data: options.DataPath,
+    output: Annotated[Path | None, typer.Option(help="Write a calibrated model.tar.gz here, and leave MODEL.")] = None,
+    holdout: options.Holdout = False,
+    overrides: options.Overrides = "",
+    device: options.Device = None,
+    include_package: options.IncludePackage = None,
+) -> None:
+    """Fit a model's score, and its no-answer threshold, to held-out data."""
+    print_json(api.calibrate(model, data, output=output, overrides=overrides, holdout=holdout, device=device))

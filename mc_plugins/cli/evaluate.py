@@ -1,0 +1,50 @@
+"""mcrun evaluate"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mc_plugins import api
+from mc_plugins.cli import options
+from mc_plugins.cli.output import print_json
+from mc_plugins.files import refuse_overwrite, write_json
+from mc_plugins.inference.loading import model_files
+from mc_plugins.inference.predictor import DEFAULT_BATCH_SIZE
+
+
+def evaluate(
+    model: options.ModelName,
+    data: options.DataPath,
+    output_file: options.OutputFile = None,
+    predictions_output_file: Annotated[Path | None, typer.Option(help="Write {id: answer} to this file.")] = None,
+    overrides: options.Overrides = "",
+    holdout: options.Holdout = False,
+    by_character: options.ByCharacter = False,
+    max_span_tokens: options.MaxSpanTokens = None,
+    retrieve: options.Retrieve = None,
+    batch_size: options.BatchSize = DEFAULT_BATCH_SIZE,
+    device: options.Device = None,
+    precision: options.Precision = "fp32",
+    include_package: options.IncludePackage = None,
+) -> None:
+    """Score a model on labelled data."""
+    refuse_overwrite([output_file, predictions_output_file], [data, *model_files(model)])
+    flags = {
+        "decoding.max_span_tokens": max_span_tokens,
+        "decoding.retrieve": retrieve,
+        "scoring.by_character": by_character,
+    }
+    metrics = api.evaluate(
+        model,
+        data,
+        overrides=options.merged(overrides, flags),
+        holdout=holdout,
+        predictions_output_file=predictions_output_file,
+        device=device,
+        precision=precision,
+        batch_size=batch_size,
+    )
+    print_json(metrics)
+    if output_file:
+        write_json(output_file, metrics)

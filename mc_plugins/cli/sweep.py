@@ -1,0 +1,37 @@
+"""mcrun sweep"""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mc_plugins.cli import options
+from mc_plugins.errors import TrainingError
+
+logger = logging.getLogger(__name__)
+
+
+def sweep(
+    file: Annotated[str, typer.Argument(metavar="SWEEP", help="A sweep file, or a shipped one such as sweeps/dmn_table2.")],
+    serialization_dir: options.RunPath = None,
+    overrides: options.Overrides = "",
+    seed: Annotated[list[int] | None, typer.Option(help="Use these seeds, not the file's. May be repeated.")] = None,
+    workers: Annotated[int | None, typer.Option(min=1, help="Runs at a time. Default: one for each core or GPU.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the configs and list the runs, then stop.")] = False,
+    device: options.Device = None,
+    precision: options.TrainingPrecision = None,
+    include_package: options.IncludePackage = None,
+) -> None:
+    """Train configs by seeds by a grid of overrides. Run it again to go on where it stopped."""
+    from mc_plugins.training.sweep import plan_sweep, run_sweep
+
+    root = serialization_dir or Path("runs", Path(file).stem)
+    planned = plan_sweep(file, root, options.merged(overrides, {"trainer.precision": precision}), seed or ())
+    if dry_run:
+        print("\n".join(f"{run.folder.path}{'  (finished)' * run.is_trained}" for run in planned))
+        return
+    passed_on = [part for name in include_package or () for part in ("--include-package", name)]
+    if failed := run_sweep(planned, workers, device, passed_on):
+        raise TrainingError(f"{len(failed)} of {len(planned)} runs failed; run the sweep again to retry them")
+    logger.info("all %d runs are finished; for their table: mcrun compare %s", len(planned), root)

@@ -1,0 +1,44 @@
+"""What a model's parts did with one question, as JSON."""
+
+import numpy as np
+
+from mc_plugins.errors import DataError
+from mc_plugins.inference.predictor import Predictor
+from mc_plugins.inference.records import span_json
+from mc_plugins.scoring.decoding import log_sum_exp
+from mc_plugins.types import Array, Json, Prediction, Question
+
+EXPLAINED_ANSWERS = 5
+
+
+def explain(predictor: Predictor, question: Question, prediction: Prediction) -> Json:
+    """The maps of the window that holds the best span. Offsets are into the whole passage, in code points."""
+    best = next((span for span in prediction.spans if span.start is not None), None)
+    if best is None or best.start is None or best.passage is None:
+        raise DataError("the model finds no token in this question or passage")
+    featurizer, passage = predictor.featurizer, question.passages[best.passage]
+    asked = featurizer.encode(question.text)
+    window = next(
+        window
+        for window in featurizer.windows(asked, featurizer.encode(passage))
+        if best.start < window.offsets[window.owned[1] - 1, 1]
+    )
+    batch, tokens, words = featurizer.collate([window]), len(window), len(window.question)
+    # An exported network has only its logits to show.
+    with_maps = getattr(predictor.network, "with_maps", None)
+    start, end, maps = with_maps(batch) if with_maps else (*predictor.network(batch), {})
+    for name, logits in (("start probability", start), ("end probability", end)):
+        maps[name] = np.exp(logits[:, :tokens] - log_sum_exp(logits[:, :tokens]))
+    return {
+        "question": question.text,
+        "context": passage,
+        "answers": [span_json(span) for span in prediction.spans if span.passage in (best.passage, None)],
+        "tokens": window.offsets.tolist(),
+        "question_tokens": asked.offsets[:words].tolist(),
+        "token_maps": {name: _rounded(each[0, :tokens]) for name, each in maps.items() if each.ndim == 2},
+        "attention_maps": {name: _rounded(each[0, :tokens, :words]) for name, each in maps.items() if each.ndim == 3},
+    }
+
+
+def _rounded(values: Array) -> object:
+    return np.nan_to_num(values).astype(np.float64).round(5).tolist()

@@ -1,0 +1,148 @@
+"""Writing a recurrent model as ONNX, and checking the result at shapes that the exporter never saw."""
+
+import io
+import logging
+import tempfile
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.utils import _pytree as pytree
+
+from mc_plugins.config import Registrable
+from mc_plugins.data.words import WordFeaturizer
+from mc_plugins.errors import ArchiveError, McError, import_extra
+from mc_plugins.inference.archive import META, ONNX_NETWORK, Archive
+from mc_plugins.inference.loading import LoadedModel
+from mc_plugins.inference.onnx_network import OnnxNetwork
+from mc_plugins.inference.torch_network import to_tensors, torch_model
+from mc_plugins.nn.transformer import TransformerEmbedder
+from mc_plugins.types import Array, Batch
+
+_TEXT = (
+    "The ferry to Holm leaves at 6.40 from the north pier, and carries 212 passengers. It was built in 1987 by "
+    "the yard at Lerwick. In winter a smaller boat takes its place, because the harbour is too shallow at low tide. "
+)
+_QUESTIONS = ("When was the ferry built?", "Why?", "How many passengers does the ferry to Holm carry on each trip?")
+# Rows, and characters of the longest passage. The first is traced, and the others test the trace.
+_SHAPES = ((2, 120), (1, 3), (3, 60), (5, 900))
+_TOLERANCE = 1e-3
+_INT8_TOLERANCE = 0.35
+
+
+def export_model(loaded: LoadedModel, folder: Path, int8: bool = False) -> None:
+    """Writes a folder that is a MODEL. Nothing is written unless the graph agrees with torch."""
+    import_extra("onnx", "onnx")
+    import_extra("onnxruntime", "onnx")
+    is_export = (folder / META).is_file() and (folder / ONNX_NETWORK).is_file()
+    if folder.is_file() or (not is_export and any(folder.glob("*"))):
+        raise ArchiveError(f"{folder} exists and is not an exported model; choose a new folder")
+    model, featurizer = torch_model(loaded.predictor.network, "export"), loaded.predictor.featurizer
+    if not isinstance(featurizer, WordFeaturizer):
+        part = next((each for each in model.modules() if isinstance(each, TransformerEmbedder)), model)
+        raise ArchiveError(f"{type(part).__name__} cannot be exported: export is for models on the 'words' featurizer")
+    batches = [_sample_batch(featurizer, rows, characters) for rows, characters in _SHAPES]
+    calls = [(to_tensors(batch, torch.device("cpu")),) for batch in batches]
+    try:
+        graph = _checked_graph(model, calls)
+    except Exception as error:
+        reason = str(error).strip().splitlines()[0][:200]
+        raise ArchiveError(f"{_culprit(model, calls)} cannot be exported: {reason}") from error
+    if int8:
+        graph = _quantized(graph)
+        _check_quantized(OnnxNetwork(graph), loaded, batches)
+    meta = loaded.meta | {"precision": "int8" if int8 else "fp32"}
+    archive = Archive(loaded.config, meta, featurizer.files(), graph, exported=True)
+    archive.write_folder(folder)
+
+
+def _sample_batch(featurizer: WordFeaturizer, rows: int, characters: int) -> Batch:
+    texts = [(_QUESTIONS[(row + rows) % 3], (_TEXT * 5)[: characters // (row + 1)]) for row in range(rows)]
+    return featurizer.collate([featurizer.windows(*map(featurizer.encode, pair))[0] for pair in texts])
+
+
+class _Flat(nn.Module):
+    """A part with its nested arguments and results as flat tensors, which is all that the tracer takes."""
+
+    def __init__(self, part: nn.Module, structure: pytree.TreeSpec) -> None:
+        super().__init__()
+        self.part = part
+        self.structure = structure
+
+    def forward(self, *tensors: Tensor) -> tuple[Tensor, ...]:
+        return tuple(pytree.tree_leaves(self.part(*pytree.tree_unflatten(tensors, self.structure))))
+
+
+def _checked_graph(part: nn.Module, calls: Sequence[tuple[Any, ...]]) -> bytes:
+    tensors, structure = pytree.tree_flatten(calls[0])
+    first = calls[0][0]
+    names = list(first) if isinstance(first, Mapping) else [f"input{index}" for index in range(len(tensors))]
+    flat, buffer = _Flat(part, structure).eval(), io.BytesIO()
+    # The newer exporter freezes sequence lengths without a word, so the tracing one is used.
+    with torch.no_grad(), warnings.catch_warnings(action="ignore"):
+        free = {name: {axis: f"{name}_{axis}" for axis in _free_axes(name, x)} for name, x in zip(names, tensors, strict=True)}
+        torch.onnx.export(flat, tuple(tensors), buffer, input_names=names, dynamic_axes=free, opset_version=18, dynamo=False)  # type: ignore[arg-type]
+        run = OnnxNetwork(buffer.getvalue()).run
+        for call in calls:
+            leaves = pytree.tree_leaves(call)
+            outputs = run({name: x.contiguous().numpy() for name, x in zip(names, leaves, strict=True)})
+            for got, wanted in zip(outputs, flat(*leaves), strict=True):
+                if got.shape != wanted.shape or not np.allclose(got, wanted.numpy(), _TOLERANCE, _TOLERANCE):
+                    raise McError("its graph gives other values than torch at another batch size or length")
+    return buffer.getvalue()
+
+
+def _free_axes(name: str, tensor: Tensor) -> range:
+    """Rows and tokens. The width of features, and a word's characters, are fixed."""
+    return range(1 if name.endswith("_ids") else min(2, tensor.ndim - tensor.is_floating_point()))
+
+
+def _culprit(model: nn.Module, calls: Sequence[tuple[Any, ...]]) -> str:
+    """The innermost part that fails when it is exported alone."""
+    parts = {part: name for name, part in model.named_modules() if isinstance(part, Registrable) and name}
+    seen: dict[nn.Module, dict[int, tuple[Any, ...]]] = {}
+
+    def recorder(number: int) -> Callable[..., None]:
+        return lambda part, arguments, _: seen.setdefault(part, {}).update({number: arguments})
+
+    for number, call in enumerate(calls):
+        hooks = [part.register_forward_hook(recorder(number)) for part in parts]
+        with torch.no_grad():
+            model(*call)
+        for hook in hooks:
+            hook.remove()
+    for part, arguments in seen.items():  # In the order in which they finished: inner ones first.
+        try:
+            _checked_graph(part, list(arguments.values()))
+        except Exception:
+            return f"{type(part).__name__} (model.{parts[part]})"
+    return type(model).__name__
+
+
+def _quantized(graph: bytes) -> bytes:
+    quantization = import_extra("onnxruntime.quantization", "onnx")
+    logging.disable(logging.WARNING)  # It logs advice to the root logger.
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            source, target = Path(folder, "fp32.onnx"), Path(folder, "int8.onnx")
+            source.write_bytes(graph)
+            # Seven-bit weights cannot overflow on processors without VNNI.
+            quantization.quantize_dynamic(source, target, ["MatMul", "LSTM"], per_channel=True, reduce_range=True)
+            return target.read_bytes()
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+def _check_quantized(network: OnnxNetwork, loaded: LoadedModel, batches: Sequence[Batch]) -> None:
+    def softmax(logits: Array, mask: Array) -> Array:
+        return torch.softmax(torch.from_numpy(np.where(mask, logits, -np.inf)), -1).numpy()
+
+    for batch in batches:
+        mask = batch["passage_mask"]
+        for got, wanted in zip(network(batch), loaded.predictor.network(batch), strict=True):
+            if not np.abs(softmax(got, mask) - softmax(wanted, mask)).max() <= _INT8_TOLERANCE:
+                raise ArchiveError("in int8 this model's probabilities move too far; export it without --int8")

@@ -1,0 +1,44 @@
+"""Records in, JSON answers out: the format that `predict` and the server share."""
+
+from collections.abc import Iterator, Sequence
+
+from mc_plugins.data.readers.fields import Row, question_of
+from mc_plugins.errors import DataError
+from mc_plugins.inference.predictor import Predictor
+from mc_plugins.types import Json, Prediction, Question, Span
+
+
+def question_or_problem(row: Row) -> Question | str:
+    try:
+        return row.problem or question_of(row.fields)
+    except DataError as error:
+        return str(error)
+
+
+def span_json(span: Span, name_passage: bool = False) -> Json:
+    fields = {"answer": span.answer, "start": span.start, "end": span.end, "score": span.score}
+    return fields | {"context_index": span.passage} if name_passage else fields
+
+
+def answer_json(row: Row, prediction: Prediction, list_answers: bool) -> Json:
+    spans = [span_json(span, row.fields.get("contexts") is not None) for span in prediction.spans]
+    return {"id": row.fields.get("id"), **spans[0], **({"answers": spans} if list_answers else {})}
+
+
+def error_json(row: Row, problem: str) -> Json:
+    return {"id": row.fields.get("id"), "error": f"{row.where}: {problem}" if row.where else problem}
+
+
+def answer_rows(predictor: Predictor, rows: Sequence[Row], top_k: int | None) -> Iterator[Json]:
+    """One object for each row, in order. A bad row gets its error and costs the others nothing."""
+    asked = [question_or_problem(row) for row in rows]
+    predictions = predictor.answer_all((each for each in asked if isinstance(each, Question)), top_k or 1)
+    return merge_answers(rows, asked, predictions, top_k is not None)
+
+
+def merge_answers(
+    rows: Sequence[Row], asked: Sequence[Question | str], predictions: Iterator[Prediction], list_answers: bool
+) -> Iterator[Json]:
+    """`asked` has each row's question or problem, and `predictions` one entry for each of the questions."""
+    for row, each in zip(rows, asked, strict=True):
+        yield error_json(row, each) if isinstance(each, str) else answer_json(row, next(predictions), list_answers)

@@ -1,0 +1,37 @@
+"""Finding run folders, and naming them."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from mc_plugins.errors import ArchiveError
+from mc_plugins.training.run_folder import RUN, RunFolder
+
+
+def find_runs(paths: Sequence[Path]) -> list[RunFolder]:
+    """The runs at or below each path, each once, in the order given."""
+    found: dict[Path, RunFolder] = {}
+    for path in paths:
+        runs = [RunFolder(marker.parent) for marker in sorted(path.rglob(RUN))]
+        if not runs:
+            raise ArchiveError(f"{path} is not a run folder and holds none")
+        for run in runs:
+            found.setdefault(run.path.resolve(), run)
+    return list(found.values())
+
+
+def run_files(paths: Sequence[Path]) -> list[Path]:
+    return [file for path in paths for marker in path.rglob(RUN) for file in RunFolder(marker.parent).own_files()]
+
+
+def run_name(run: RunFolder, with_seed: bool = True) -> str:
+    """A sweep's `NAME/seed_N` is known by NAME."""
+    path = run.path.resolve()
+    if not re.fullmatch(r"seed_\d+", path.name):
+        return path.name
+    return f"{path.parent.name}/{path.name}" if with_seed else path.parent.name
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    """Numbers the names that repeat."""
+    return [f"{name} ({names[:index].count(name) + 1})" if names.count(name) > 1 else name for index, name in enumerate(names)]

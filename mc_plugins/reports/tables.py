@@ -1,0 +1,74 @@
+"""A table in each of the forms that it may be wanted in."""
+
+import csv
+import enum
+import io
+import json
+import re
+from dataclasses import dataclass
+
+from mc_plugins.types import Json
+
+_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"} | {
+    **{sign: "\\" + sign for sign in "&%$#_{}"},
+    **{sign: f"${sign}$" for sign in "<>|"},
+    **{sign: f"{{{sign}}}" for sign in "[]*"},  # After a row's end, these would be read as its arguments.
+}
+
+
+class Format(enum.StrEnum):
+    TABLE = "table"
+    MARKDOWN = "markdown"
+    LATEX = "latex"
+    CSV = "csv"
+    JSON = "json"
+
+
+@dataclass(frozen=True)
+class Table:
+    """`records` has the exact values, for programs. `cells` has a header and rounded rows, for people."""
+
+    records: list[Json]
+    cells: list[list[str]]
+    notes: list[str]
+
+
+def render(table: Table, layout: Format) -> str:
+    if layout is Format.JSON:
+        return json.dumps({"rows": table.records, "notes": table.notes}, indent=2) + "\n"
+    if layout is Format.CSV:
+        return _csv(table.records)
+    cells = [[" ".join(cell.split()) for cell in row] for row in table.cells]
+    notes = [" ".join(note.split()) for note in table.notes]
+    if layout is Format.MARKDOWN:
+        return "\n\n".join([markdown_table([list(map(_markdown_text, row)) for row in cells]), *map(_markdown_text, notes)]) + "\n"
+    if layout is Format.LATEX:
+        header, *body = (" & ".join(cell.translate(str.maketrans(_LATEX)) for cell in row) + r" \\" for row in cells)
+        columns = "l" + "r" * (len(cells[0]) - 1)
+        lines = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *body, r"\hline", r"\end{tabular}"]
+        return "\n".join([*lines, *(f"% {note}" for note in notes)]) + "\n"
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in cells]
+    return "\n".join([lines[0], "-" * len(lines[0]), *lines[1:], *([""] if notes else []), *notes]) + "\n"
+
+
+def markdown_table(cells: list[list[str]]) -> str:
+    header, *body = ("| " + " | ".join(row) + " |" for row in cells)
+    return "\n".join([header, "|" + "---|" * len(cells[0]), *body])
+
+
+def _markdown_text(text: str) -> str:
+    return re.sub(r"[\\`*<>|&\[\]]|(?<!\w)_|_(?!\w)", r"\\\g<0>", text)
+
+
+def _csv(records: list[Json]) -> str:
+    def as_text(value: object) -> object:
+        """A spreadsheet would run text that starts like a formula."""
+        return f"'{value}" if isinstance(value, str) and re.match(r"\s*[=+\-@]|[\t\r]", value) else value
+
+    buffer = io.StringIO()
+    columns = list(dict.fromkeys(key for record in records for key in record))
+    writer = csv.DictWriter(buffer, columns, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    writer.writeheader()
+    writer.writerows({key: as_text(value) for key, value in record.items()} for record in records)
+    return buffer.getvalue()

@@ -1,0 +1,1 @@
+showExplanations(document.getElementById("results"), JSON.parse(document.getElementById("data").textContent));

@@ -1,0 +1,50 @@
+"""Whether a difference is more than noise."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mc_plugins.errors import import_extra
+
+
+class Welch(NamedTuple):
+    t: float
+    degrees_of_freedom: float
+    p: float
+    low: float
+    high: float
+
+
+def welch(sample: Sequence[float], baseline: Sequence[float]) -> Welch | None:
+    """The two-sided test of sample minus baseline, with its 95% interval. None if no variance can be estimated."""
+    if min(len(sample), len(baseline)) < 2 or len(set(sample)) == len(set(baseline)) == 1:
+        return None
+    stats = import_extra("scipy.stats", "reports")
+    result = stats.ttest_ind(sample, baseline, equal_var=False)
+    return Welch(*map(float, (result.statistic, result.df, result.pvalue, *result.confidence_interval(0.95))))
+
+
+class Bootstrap(NamedTuple):
+    difference: float
+    p: float
+    low: float
+    high: float
+
+
+def paired_bootstrap(differences: Sequence[float], groups: Sequence[str], resamples: int = 10_000) -> Bootstrap:
+    """The mean of per-question differences, with its 95% interval and two-sided p.
+
+    Whole groups are resampled, because questions on one passage succeed and fail together.
+    """
+    members = defaultdict(list)
+    for difference, group in zip(differences, groups, strict=True):
+        members[group].append(difference)
+    sums, sizes = (np.array([measure(each) for each in members.values()]) for measure in (sum, len))
+    rng = np.random.default_rng(0)
+    draws = (rng.integers(len(sums), size=len(sums)) for _ in range(resamples))
+    means = np.array([sums[drawn].sum() / sizes[drawn].sum() for drawn in draws])
+    tail = min(int((means <= 0).sum()), int((means >= 0).sum()))
+    low, high = np.percentile(means, [2.5, 97.5]).tolist()
+    return Bootstrap(float(sums.sum() / sizes.sum()), min(1.0, 2 * (tail + 1) / (resamples + 1)), low, high)

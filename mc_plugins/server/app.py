@@ -1,0 +1,145 @@
+"""The routes."""
+
+import asyncio
+import logging
+import secrets
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from typing import Annotated, Any, NamedTuple
+
+from fastapi import Depends, FastAPI, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, PlainTextResponse
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from mc_plugins.data.json_text import json_line, parse_json
+from mc_plugins.data.readers.fields import FieldNames
+from mc_plugins.errors import DataError
+from mc_plugins.inference import explanation
+from mc_plugins.inference.predictor import Predictor, check_top_k
+from mc_plugins.inference.records import error_json, merge_answers, question_or_problem
+from mc_plugins.reports.pages import asking_page
+from mc_plugins.server import schemas
+from mc_plugins.server.batcher import Batcher, QueueFullError
+from mc_plugins.server.metrics import Measured, Metrics
+from mc_plugins.types import Json, Prediction, Question
+from mc_plugins.version import VERSION
+
+logger = logging.getLogger(__name__)
+
+_NAMES = FieldNames()
+
+
+class Limits(NamedTuple):
+    body_bytes: int
+    queued_records: int
+
+
+def create_app(predictor: Predictor, limits: Limits, token: str | None = None) -> FastAPI:
+    metrics, page = Metrics(), asking_page()
+    batcher = Batcher(predictor, limits.queued_records, metrics.round_windows.observe)
+    metrics.waiting.set_function(lambda: batcher.records)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        await asyncio.to_thread(batcher.close)
+
+    # FastAPI's own documentation pages load scripts from elsewhere, so only /openapi.json is kept.
+    app = FastAPI(title="mc_plugins", version=VERSION, lifespan=lifespan, docs_url=None, redoc_url=None)
+    app.add_middleware(Measured, metrics=metrics)
+    for kind in (HTTPException, RequestValidationError, DataError):
+        app.add_exception_handler(kind, _refusal)
+    guarded = [Depends(_bearer_check(token))] if token else []
+
+    async def run(questions: Sequence[Question], top_k: int, conclude: Callable[[list[Prediction]], Any]) -> Any:
+        try:
+            return await asyncio.wrap_future(batcher.submit(questions, top_k, conclude))
+        except QueueFullError:
+            raise HTTPException(503, "the queue is full; try again shortly", {"Retry-After": "1"}) from None
+        except DataError:
+            raise
+        except Exception as error:
+            logger.error("the model failed with %s", type(error).__name__)  # Its message might quote the request.
+            raise HTTPException(500, "the model failed on this request") from None
+
+    @app.post("/predict", dependencies=guarded, **schemas.PREDICT)
+    async def predict(request: Request, top_k: Annotated[int | None, Query(ge=1)] = None) -> Response:
+        """Answers a record, or a list of them, as `mcrun predict` does."""
+        body, count = await _read_json(request, limits.body_bytes), check_top_k(top_k or 1)
+        is_list = isinstance(body, list)
+        if is_list and len(body) > limits.queued_records:
+            raise HTTPException(413, f"a list may hold {limits.queued_records:,} records; split it, or raise --max-queue")
+        rows = [_NAMES.row("", record) for record in (body if is_list else [body])]
+        asked = [question_or_problem(row) for row in rows]
+        questions = [each for each in asked if isinstance(each, Question)]
+        predictions = await run(questions, count, list) if questions else []
+        answers = list(merge_answers(rows, asked, iter(predictions), top_k is not None))
+        return _json(answers) if is_list else _json(answers[0], 200 if questions else 422)
+
+    @app.post("/explain", dependencies=guarded, **schemas.EXPLAIN)
+    async def explain(request: Request) -> Response:
+        """The best answers to one record, with the maps that the model's parts offer."""
+        row = _NAMES.row("", await _read_json(request, limits.body_bytes))
+        asked = question_or_problem(row)
+        if isinstance(asked, str):
+            return _json(error_json(row, asked), 422)
+        count = explanation.EXPLAINED_ANSWERS
+        return _json(await run([asked], count, lambda found: explanation.explain(predictor, asked, found[0])))
+
+    @app.get("/health")
+    async def health() -> Json:
+        return {"status": "ok", "version": VERSION}
+
+    @app.get("/metrics", dependencies=guarded, response_class=PlainTextResponse)
+    async def prometheus() -> Response:
+        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    @app.get("/", response_class=HTMLResponse)
+    async def home() -> str:
+        return page
+
+    return app
+
+
+def _bearer_check(token: str) -> Callable[..., Any]:
+    async def check(given: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]) -> None:
+        # Headers arrive as Latin-1, which gives back the bytes that were sent.
+        sent = given.credentials.encode("latin-1") if given else b""
+        if not secrets.compare_digest(sent, token.encode("utf-8", "surrogateescape")):
+            raise HTTPException(401, "this server needs its access token", {"WWW-Authenticate": "Bearer"})
+
+    return check
+
+
+async def _read_json(request: Request, limit: int) -> Any:
+    too_large = HTTPException(413, f"the body is over {limit:,} bytes; send less, or raise --max-body-bytes")
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise too_large
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > limit:
+                raise too_large
+        return parse_json(body.decode("utf-8-sig"))
+    except (UnicodeDecodeError, ClientDisconnect):
+        raise HTTPException(400, "the body is not whole UTF-8 text") from None
+    except DataError as error:
+        raise HTTPException(400, f"body: {error}") from None
+
+
+async def _refusal(_: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return _json({"error": error.detail}, error.status_code, error.headers)
+    if isinstance(error, RequestValidationError):
+        problem = error.errors()[0]
+        return _json({"error": f"'{problem['loc'][-1]}': {problem['msg']}"}, 422)
+    return _json({"error": str(error)}, 422)
+
+
+def _json(value: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(json_line(value), status, headers, "application/json")
