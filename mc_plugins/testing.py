@@ -1,0 +1,137 @@
+"""The checks that this package's own models pass, for the authors of plugins.
+
+Each raises `AssertionError` with the reason, so it can be the whole body of a test.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from mc_plugins import api
+from mc_plugins.config import build
+from mc_plugins.config.jsonnet import Overrides, load_config
+from mc_plugins.config.overrides import apply_overrides
+from mc_plugins.data import DatasetReader
+from mc_plugins.data.labelled import read_dataset
+from mc_plugins.inference.answerer import Answerer
+from mc_plugins.inference.archive import Archive
+from mc_plugins.inference.predictor import Predictor
+from mc_plugins.inference.torch_network import TorchNetwork, distinct_state, pack_tensors
+from mc_plugins.nn import Query, Seq2SeqEncoder
+from mc_plugins.training.learner import Learner
+from mc_plugins.training.preparation import Prepared, check_experiment, prepare, read_splits
+from mc_plugins.training.workers import Workers
+from mc_plugins.types import Example, Json
+
+TINY_DATA = "bundled://tiny.json"
+TINY_VECTORS = {"path": "bundled://tiny_vectors.txt", "dim": 10}
+_WIDTHS = ("hidden_size", "num_filters", "output_dim", "key_dim")
+_SHRINKAGE = 16
+_CPU = torch.device("cpu")
+
+ODD_TEXTS = (
+    ("Who ran?", "Al ran."),
+    ("?", "I am A."),
+    ("What colour?", "Blue"),
+    ("Where is the mill?", " \n\n  The 🏭 mill\tstands \r\n in   Łódź,  会議は大阪。"),
+    ("What is long?", "The mill is old. " * 80 + "x" * 40),
+)
+
+
+def tiny_config(config: str | Path | Json, overrides: Overrides = None) -> Json:
+    """A config on bundled data and vectors, for two short epochs, with its widths divided by 16."""
+    small: Json = _shrunk(load_config(config))
+    changes: Json = {
+        "train_data_path": TINY_DATA,
+        "validation_data_path": None if small.get("holdout") else TINY_DATA,
+        "data_loader.batch_size": 8,
+        "trainer": {"num_epochs": 2, "train_sample": 4, "precision": "fp32"},
+    }
+    if small.get("featurizer", {}).get("vectors"):
+        changes["featurizer.vectors"] = TINY_VECTORS
+    return load_config(apply_overrides(small, changes), overrides)
+
+
+def _shrunk(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_shrunk, value))
+    if isinstance(value, dict):
+        return {key: max(2, x // _SHRINKAGE) if key in _WIDTHS and isinstance(x, int) else _shrunk(x) for key, x in value.items()}
+    return value
+
+
+def check_model(config: Json, folder: Path, without_gradient: Sequence[str] = ()) -> Answerer:
+    """All of the checks below that take a config or a model. Returns the trained model."""
+    check_gradients(config, without_gradient)
+    answerer = check_trains_saves_and_loads(config, folder)
+    check_batch_independence(answerer)
+    return answerer
+
+
+def check_trains_saves_and_loads(config: Json, folder: Path) -> Answerer:
+    """The archive of a run scores what validation scored, and a model answers the same after a save and a load."""
+    metrics = api.train(config, folder / "run", device="cpu")
+    data = config.get("validation_data_path")
+    scores = api.evaluate(folder / "run", data or config["train_data_path"], holdout=not data, device="cpu")
+    assert scores["f1"] == metrics["best_validation_f1"], "the archive scores differently from validation"
+
+    prepared = _prepared(config)
+    featurizer, weights = prepared.experiment.featurizer, pack_tensors(distinct_state(prepared.model))
+    Archive(config, {}, featurizer.files(), weights).write(folder / "untrained.tar.gz")
+    live = Answerer(Predictor(featurizer, TorchNetwork(prepared.model, _CPU), prepared.experiment.decoding))
+    loaded = api.load(folder / "untrained.tar.gz", device="cpu")
+    for question, context in ODD_TEXTS:
+        same = live.answers(question, context) == loaded.answers(question, context)
+        assert same, "the model answers differently once loaded; is some of its state not a parameter or buffer?"
+    return api.load(folder / "run", device="cpu")
+
+
+def check_gradients(config: Json, without_gradient: Sequence[str] = ()) -> None:
+    """Every trainable parameter gets a gradient, but those whose names contain one of `without_gradient`."""
+    prepared = _prepared(config)
+    Learner(prepared.experiment, prepared.model, Workers(_CPU), "fp32").step(prepared.training.samples[:8], 0, 1)
+    for name, parameter in prepared.model.named_parameters():
+        if parameter.grad is not None and not any(part in name for part in without_gradient):
+            assert parameter.grad.isfinite().all(), f"the gradient of {name} is not finite"
+            assert parameter.grad.any(), f"{name} gets no gradient"
+
+
+def check_batch_independence(answerer: Answerer, tolerance: float = 1e-5) -> None:
+    """Odd texts get the same spans and scores alone as beside one another, and the spans slice out of them."""
+    together = answerer.stream(({"question": question, "context": context} for question, context in ODD_TEXTS), top_k=3)
+    for (question, context), prediction in zip(ODD_TEXTS, together, strict=True):
+        alone = answerer.answers(question, context, top_k=200)
+        for rank, span in enumerate(prediction.spans):
+            assert span.start is None or context[span.start : span.end] == span.answer, f"wrong offsets in {span}"
+            # Spans whose scores tie within rounding may swap places.
+            rivals = [(each.start, each.end) for each in alone if abs(each.score - span.score) <= tolerance]
+            is_same = abs(alone[rank].score - span.score) <= tolerance and (span.start, span.end) in rivals
+            assert is_same, f"{question!r} gets {span} in a batch but {alone[rank]} alone; does padding leak in?"
+
+
+def check_encoder(spec: Any, input_dim: int = 6, query_dim: int = 6) -> Seq2SeqEncoder:
+    """An encoder's output is as wide as it says, and padding on either side does not reach real tokens."""
+    torch.manual_seed(0)
+    encoder = build(Seq2SeqEncoder, spec, "encoder", input_dim=input_dim, query_dim=query_dim).eval()
+    x, states, summary = torch.randn(2, 9, input_dim), torch.randn(2, 5, query_dim), torch.randn(2, query_dim)
+    mask, question_mask = torch.arange(9) < torch.tensor([[4], [9]]), torch.arange(5) < torch.tensor([[2], [5]])
+    padded = encoder(x, mask, Query(states, question_mask, summary))
+    assert padded.shape == (2, 9, encoder.output_dim), f"output_dim is {encoder.output_dim}, but the shape is {padded.shape}"
+    alone = encoder(x[:1, :4], mask[:1, :4], Query(states[:1, :2], question_mask[:1, :2], summary[:1]))
+    assert torch.allclose(padded[:1, :4], alone, atol=1e-5), "padding changes the output on real tokens"
+    return encoder
+
+
+def check_reader(spec: Any, path: str | Path) -> list[Example]:
+    """A reader finds questions in a labelled file, and every answer is in its passage. Returns them."""
+    dataset = read_dataset(path, build(DatasetReader, spec, "dataset_reader"))  # type: ignore[type-abstract]
+    assert not dataset.lost, f"the answers of {dataset.lost} are not in their passages"
+    assert not dataset.moved, f"{dataset.moved} offsets miss their text"
+    return dataset.examples
+
+
+def _prepared(config: Json) -> Prepared:
+    experiment = check_experiment(config)
+    return prepare(experiment, read_splits(experiment))

@@ -1,0 +1,59 @@
+import runpy
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+ROOT = Path(__file__).parent
+
+EXTRAS = {
+    "onnx": ["onnx>=1.17,<2", "onnxruntime>=1.21,<2"],
+    "reports": ["matplotlib>=3.9,<4", "scipy>=1.13,<2"],
+    "serve": ["fastapi>=0.115,<1", "prometheus-client>=0.21,<1", "uvicorn>=0.32,<1"],
+    "transformers": ["transformers>=5,<6"],
+    "xlsx": ["openpyxl>=3.1,<4"],
+}
+EXTRAS["all"] = sorted({requirement for group in EXTRAS.values() for requirement in group})
+EXTRAS["dev"] = [
+    *EXTRAS["all"],
+    *("hypothesis", "import-linter", "mypy", "playwright", "psutil", "pytest", "pytest-xdist", "ruff"),
+    *("schemathesis", "setuptools", "tensorboard", "wheel"),
+]
+
+# The configs stay at the top of a checkout, and travel inside the package in a wheel.
+CONFIGS = {
+    ".".join(["mc_plugins", *folder.relative_to(ROOT).parts]): folder.relative_to(ROOT).as_posix()
+    for folder in sorted({path.parent for path in (ROOT / "training_configs").rglob("*sonnet")})
+}
+
+setup(
+    name="mc_plugins",
+    version=runpy.run_path(str(ROOT / "mc_plugins" / "version.py"))["VERSION"],
+    description="Extractive question answering on plain torch, assembled from registered parts and Jsonnet",
+    long_description=(ROOT / "README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="MIT",
+    python_requires=">=3.11",
+    packages=[*find_packages(include=["mc_plugins*"]), *CONFIGS],
+    package_dir=CONFIGS,
+    package_data={"": ["*.jsonnet", "*.libsonnet", "py.typed", "bundled/*", "web/*"]},
+    include_package_data=False,
+    install_requires=[
+        "bm25s>=0.2,<1",
+        "filelock>=3.12,<5",
+        "jinja2>=3.1,<4",
+        "jsonnet>=0.21,<1",
+        "numpy>=2,<3",
+        "overrides>=7.7,<8",
+        "pooch>=1.8,<2",
+        "pydantic>=2.9,<3",
+        "regex>=2024.11",
+        "rich>=13,<16",
+        "safetensors>=0.5,<1",
+        "spacy>=3.8,<4",
+        "tensorboardX>=2.6,<3",
+        "torch>=2.9,<3",
+        "typer>=0.16,<1",
+    ],
+    extras_require=EXTRAS,
+    entry_points={"console_scripts": ["mcrun = mc_plugins.cli.main:main"]},
+)

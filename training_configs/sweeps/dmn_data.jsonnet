@@ -1,0 +1,5 @@
+// Paper 1, Figure 2: all of the training data against one eighth.
+{
+  configs: ['papers/dmn_data/full', 'papers/dmn_data/short'],
+  evaluations: (import '../lib/dmn_evaluations.libsonnet')([10]),
+}
