@@ -2,7 +2,7 @@
 local squad = import 'squad.libsonnet';
 {
   width: 128,
-  dropout_rate: 0.1,
+  dropout_rate: 0.15,
 
   dropout: { type: 'dropout', rate: $.dropout_rate, shared_over_time: true },
   shared(name):: { type: 'shared', name: name },
@@ -47,10 +47,10 @@ local squad = import 'squad.libsonnet';
       head: { type: 'pointer' },
     },
     decoding: { max_span_tokens: 20, no_answer: true },
-    data_loader: { batch_size: 32, negatives: 0.25 },
+    data_loader: { batch_size: 64, negatives: 0.25 },
     trainer: {
-      num_epochs: 8,
-      optimizer: { type: 'muon', lr: 0.003, weight_decay: 0.05 },
+      num_epochs: 10,
+      optimizer: { type: 'muon', lr: 0.009, weight_decay: 0.05 },
       learning_rate_scheduler: { type: 'linear', warmup: 0.03 },
       grad_norm: 5,
     },

@@ -1,0 +1,111 @@
+import os
+
+# Tests run side by side, and processes that each use every core slow one another many times over.
+os.environ["OMP_NUM_THREADS"] = "1"
+
+import json
+import logging
+import signal
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+import torch
+from hypothesis import HealthCheck, settings
+
+import mc_plugins
+from mc_plugins import testing
+from mc_plugins.cli import main
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _seeded():
+    torch.manual_seed(0)
+
+
+class Finished(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+    @property
+    def lines(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+    @property
+    def error(self):
+        """The one message of a refused command."""
+        assert self.status == 1
+        assert self.err.count("error: ") == 1, self.err
+        return self.err[self.err.index("error: ") :]
+
+
+@pytest.fixture
+def mcrun(capsys, monkeypatch):
+    """Runs the command in this process. An error that is not ours fails the test with its traceback."""
+    package = logging.getLogger("mc_plugins")
+
+    def run(*arguments):
+        before = package.handlers, package.propagate, package.level, signal.getsignal(signal.SIGTERM)
+        monkeypatch.setattr(sys, "argv", ["mcrun", *map(str, arguments)])
+        capsys.readouterr()
+        try:
+            with pytest.raises(SystemExit) as stop:
+                main.main()
+        finally:
+            package.handlers, package.propagate = before[:2]
+            package.setLevel(before[2])
+            signal.signal(signal.SIGTERM, before[3])
+            torch.set_flush_denormal(False)
+        return Finished(stop.value.code or 0, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def tiny_run(tmp_path_factory):
+    """A run of the model that has every part: gate, memory, attention. Tests must not change it."""
+    folder = tmp_path_factory.mktemp("tiny") / "run"
+    changes = {"featurizer": {"tokenizer": "regex", "window_tokens": 64, "overlap_tokens": 16, "min_character_count": 1}}
+    mc_plugins.train(testing.tiny_config("gated_dmn", changes), folder, device="cpu")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def exported_builtin(tmp_path_factory):
+    from mc_plugins.inference.loading import load_model
+    from mc_plugins.inference.onnx_export import export_model
+
+    folder = tmp_path_factory.mktemp("exported") / "builtin"
+    export_model(load_model("builtin", device="cpu"), folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def builtin():
+    return mc_plugins.load("builtin", device="cpu")
+
+
+@pytest.fixture
+def real_data():
+    if not os.environ.get("MCRUN_DATA"):
+        pytest.skip("MCRUN_DATA is not set")
+
+    def find(name):
+        path = Path(os.environ["MCRUN_DATA"], name)
+        if not path.exists():
+            pytest.skip(f"MCRUN_DATA has no {name}")
+        return path
+
+    return find

@@ -1,0 +1,55 @@
+"""Small inputs that several test files use."""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from mc_plugins import testing
+from mc_plugins.config.jsonnet import load_config
+from mc_plugins.inference.archive import Archive
+from mc_plugins.training.checkpoints import Checkpoint, newest_checkpoint
+
+ROOT = Path(__file__).parent.parent
+FIXTURES = ROOT / "fixtures"
+MCRUN = [sys.executable, "-m", "mc_plugins"]
+
+BRIDGE = "The bridge opened in 1932. It is built of granite, and 4,000 people cross it each day."
+
+
+def write_lines(path, records):
+    lines = (each if isinstance(each, str) else json.dumps(each) for each in records)
+    path.write_text("".join(line + "\n" for line in lines), encoding="utf-8")
+    return path
+
+
+def quick_config(overrides=None):
+    """The smallest config that still has dropout, a weight average and a schedule. An epoch has three steps."""
+    changes = {"featurizer.tokenizer": "regex", "trainer.learning_rate_scheduler": "cosine", "trainer.optimizer.lr": 0.02}
+    return testing.tiny_config("gated_bidaf", changes) if overrides is None else load_config(quick_config(), overrides)
+
+
+def config_file(folder, overrides=None):
+    path = folder / "quick.jsonnet"
+    path.write_text(json.dumps(quick_config(overrides)))
+    return path
+
+
+def outcome(run):
+    """All of a run that must not depend on interruptions: weights, losses, scores and the best epoch."""
+    files = sorted(run.glob("metrics*.json"))
+    metrics = [{k: v for k, v in json.loads(path.read_text()).items() if "second" not in k} for path in files]
+    last = Checkpoint.from_bytes(newest_checkpoint(run))
+    return metrics, Archive.read(run / "model.tar.gz").network, {k: v.tolist() for k, v in last.tensors.items()}
+
+
+def start(*arguments, **options):
+    return subprocess.Popen([*MCRUN, *map(str, arguments)], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
+
+
+def wait_for(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.01)
