@@ -4,7 +4,7 @@ from mc_plugins.api import calibrate, evaluate, finetune, load, train
 from mc_plugins.errors import McError
 from mc_plugins.inference.answerer import Answerer
 from mc_plugins.types import Answer, Example, Prediction, Span
-from mc_plugins.version import VERSION as __version__  # noqa: N811
+from mc_plugins.version import VERSION as __version__
 
 __all__ = [
     "Answer",

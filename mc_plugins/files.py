@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from mc_plugins.errors import McError
+from mc_plugins.locations import local_path
 
 PARTIAL_SUFFIX = ".partial"
 
@@ -48,7 +49,7 @@ def write_json(path: Path, value: Any) -> None:
 
 def refuse_overwrite(outputs: Iterable[Path | None], inputs: Iterable[str | Path]) -> None:
     """Refuses an output that is one of the inputs, under any name, or that is named twice."""
-    existing = [Path(path) for path in inputs if os.path.isfile(path)]
+    existing = [path for name in inputs if (path := local_path(str(name))).is_file()]
     named = [output for output in outputs if output is not None]
     for index, output in enumerate(named):
         if output.exists() and any(output.samefile(path) for path in existing):

@@ -58,7 +58,10 @@ def _shrunk(value: Any) -> Any:
     if isinstance(value, list):
         return list(map(_shrunk, value))
     if isinstance(value, dict):
-        return {key: max(2, x // _SHRINKAGE) if key in _WIDTHS and isinstance(x, int) else _shrunk(x) for key, x in value.items()}
+        return {
+            key: max(2, x // _SHRINKAGE) if key in _WIDTHS and isinstance(x, int) else _shrunk(x)
+            for key, x in value.items()
+        }
     return value
 
 
@@ -118,7 +121,9 @@ def check_encoder(spec: Any, input_dim: int = 6, query_dim: int = 6) -> Seq2SeqE
     x, states, summary = torch.randn(2, 9, input_dim), torch.randn(2, 5, query_dim), torch.randn(2, query_dim)
     mask, question_mask = torch.arange(9) < torch.tensor([[4], [9]]), torch.arange(5) < torch.tensor([[2], [5]])
     padded = encoder(x, mask, Query(states, question_mask, summary))
-    assert padded.shape == (2, 9, encoder.output_dim), f"output_dim is {encoder.output_dim}, but the shape is {padded.shape}"
+    assert padded.shape == (2, 9, encoder.output_dim), (
+        f"output_dim is {encoder.output_dim}, but the shape is {padded.shape}"
+    )
     alone = encoder(x[:1, :4], mask[:1, :4], Query(states[:1, :2], question_mask[:1, :2], summary[:1]))
     assert torch.allclose(padded[:1, :4], alone, atol=1e-5), "padding changes the output on real tokens"
     return encoder

@@ -77,7 +77,9 @@ def mcrun(capsys, monkeypatch):
 def tiny_run(tmp_path_factory):
     """A run of the model that has every part: gate, memory, attention. Tests must not change it."""
     folder = tmp_path_factory.mktemp("tiny") / "run"
-    changes = {"featurizer": {"tokenizer": "regex", "window_tokens": 64, "overlap_tokens": 16, "min_character_count": 1}}
+    changes = {
+        "featurizer": {"tokenizer": "regex", "window_tokens": 64, "overlap_tokens": 16, "min_character_count": 1}
+    }
     mc_plugins.train(testing.tiny_config("gated_dmn", changes), folder, device="cpu")
     return folder
 

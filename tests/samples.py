@@ -1,5 +1,6 @@
 """Small inputs that several test files use."""
 
+import functools
 import json
 import subprocess
 import sys
@@ -24,15 +25,25 @@ def write_lines(path, records):
     return path
 
 
-def quick_config(overrides=None):
+def quick_config(overrides=None, dropout=True):
     """The smallest config that still has dropout, a weight average and a schedule. An epoch has three steps."""
-    changes = {"featurizer.tokenizer": "regex", "trainer.learning_rate_scheduler": "cosine", "trainer.optimizer.lr": 0.02}
-    return testing.tiny_config("gated_bidaf", changes) if overrides is None else load_config(quick_config(), overrides)
+    changes = {
+        "featurizer.tokenizer": "regex",
+        "trainer.learning_rate_scheduler": "cosine",
+        "trainer.optimizer.lr": 0.02,
+    }
+    text = json.dumps(_tiny_gated_bidaf())
+    return load_config(load_config(json.loads(text if dropout else text.replace(": 0.2", ": 0")), changes), overrides)
 
 
-def config_file(folder, overrides=None):
+@functools.cache
+def _tiny_gated_bidaf():
+    return testing.tiny_config("gated_bidaf")
+
+
+def config_file(folder, overrides=None, dropout=True):
     path = folder / "quick.jsonnet"
-    path.write_text(json.dumps(quick_config(overrides)))
+    path.write_text(json.dumps(quick_config(overrides, dropout)))
     return path
 
 
@@ -45,7 +56,9 @@ def outcome(run):
 
 
 def start(*arguments, **options):
-    return subprocess.Popen([*MCRUN, *map(str, arguments)], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
+    return subprocess.Popen(
+        [*MCRUN, *map(str, arguments)], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
+    )
 
 
 def wait_for(condition, seconds=90):

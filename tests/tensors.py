@@ -25,5 +25,3 @@ def query(dim):
 def assert_rows(batched, row_by_loop):
     for row, length in enumerate(LENGTHS):
         torch.testing.assert_close(batched[row, :length], row_by_loop(row, length), atol=1e-5, rtol=1e-4)
-
-

@@ -66,7 +66,14 @@ def test_the_gated_config_differs_from_the_baseline_by_one_line():
 
 @pytest.mark.parametrize(
     ("sweep", "runs"),
-    [("gated_table2", 11), ("gated_table3", 20), ("dmn_table2", 5), ("dmn_table3", 6), ("dmn_data", 2), ("dmn_optimizer", 2)],
+    [
+        ("gated_table2", 11),
+        ("gated_table3", 20),
+        ("dmn_table2", 5),
+        ("dmn_table3", 6),
+        ("dmn_data", 2),
+        ("dmn_optimizer", 2),
+    ],
 )
 def test_each_table_has_a_sweep_of_distinct_runs(sweep, runs, tmp_path):
     planned = plan_sweep(f"sweeps/{sweep}", tmp_path, {"featurizer.tokenizer": "regex"})

@@ -29,7 +29,7 @@ class GatedConvolution(Seq2SeqEncoder):
         real = x * mask.unsqueeze(-1)  # Padding holds arbitrary values, which its neighbours must not see.
         value, gate = self.convolution(real.transpose(1, 2)).transpose(1, 2).chunk(2, dim=-1)
         offer_map("convolution gate", lambda: torch.sigmoid(gate).mean(-1))
-        return x + torch.sigmoid(gate) * value  # type: ignore[no-any-return]
+        return x + torch.sigmoid(gate) * value
 
 
 @DatasetReader.register("bracketed")

@@ -49,7 +49,9 @@ def ask(
             shown.append((span.passage, span.start, span.end))
             text = texts[span.passage]
             line = len(_LINE_END.findall(text, 0, span.start)) + 1
-            print(_one_line(f"{from_system(files[span.passage])}:{line}: {span.answer}") + f"  (score {span.score:.2f})")
+            print(
+                _one_line(f"{from_system(files[span.passage])}:{line}: {span.answer}") + f"  (score {span.score:.2f})"
+            )
             print("    " + _in_sentence(text, span.start, span.end))
         if len(shown) == top_k:
             break

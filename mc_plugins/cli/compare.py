@@ -20,7 +20,9 @@ logger = logging.getLogger(__name__)
 
 def compare(
     paths: Annotated[list[Path], typer.Argument(help="Run folders, or folders of runs; or two predictions files.")],
-    baseline: Annotated[str | None, typer.Option(help="The row to test the others against. Default: the first.")] = None,
+    baseline: Annotated[
+        str | None, typer.Option(help="The row to test the others against. Default: the first.")
+    ] = None,
     evaluation: Annotated[
         str | None, typer.Option(help="Compare the sweep's evaluations whose names match, such as 'dev*'.")
     ] = None,
@@ -34,7 +36,9 @@ def compare(
     """Tabulate runs with Welch's test, or test two predictions files by a paired bootstrap."""
     refuse_overwrite([output_file], [*paths, data or "", *run_files(paths)])
     if data is not None and len(paths) == 2:
-        table = compare_predictions(read_dataset(data, options.reader(overrides)).examples, paths[0], paths[1], by_character)
+        table = compare_predictions(
+            read_dataset(data, options.reader(overrides)).examples, paths[0], paths[1], by_character
+        )
     elif data is not None or any(path.is_file() for path in paths):
         raise ConfigError("to compare predictions, give exactly two files and --data DATA")
     else:

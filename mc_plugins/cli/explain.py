@@ -24,7 +24,9 @@ def explain(
     question: Annotated[list[str], typer.Option("--question", "-q", help="Repeat it to see questions side by side.")],
     file: Annotated[str | None, typer.Argument(help="The passage as a text file, or - for standard input.")] = None,
     context: Annotated[str | None, typer.Option(help="The passage itself, instead of a file.")] = None,
-    output_file: Annotated[Path | None, typer.Option(help="Default: explanation.html; for JSON, standard output.")] = None,
+    output_file: Annotated[
+        Path | None, typer.Option(help="Default: explanation.html; for JSON, standard output.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Write JSON instead of HTML.")] = False,
     device: options.Device = None,
     include_package: options.IncludePackage = None,

@@ -15,7 +15,9 @@ logger = logging.getLogger(__name__)
 def export(
     model: options.ModelName,
     folder: Annotated[Path, typer.Argument(help="The folder to write, which then is a MODEL.")],
-    int8: Annotated[bool, typer.Option("--int8", help="Quantize the weights: faster, and slightly less exact.")] = False,
+    int8: Annotated[
+        bool, typer.Option("--int8", help="Quantize the weights: faster, and slightly less exact.")
+    ] = False,
     include_package: options.IncludePackage = None,
 ) -> None:
     """Write a model as ONNX, to run on onnxruntime without torch."""

@@ -10,23 +10,23 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from mc_plugins.cli.train import train
-from mc_plugins.cli.evaluate import evaluate
-from mc_plugins.cli.predict import predict
-from mc_plugins.cli.score import score
 from mc_plugins.cli.ask import ask
-from mc_plugins.cli.finetune import finetune
 from mc_plugins.cli.calibrate import calibrate
-from mc_plugins.cli.export import export
-from mc_plugins.cli.serve import serve
-from mc_plugins.cli.explain import explain
-from mc_plugins.cli.report import report
-from mc_plugins.cli.sweep import sweep
 from mc_plugins.cli.compare import compare
-from mc_plugins.cli.inspect import inspect
 from mc_plugins.cli.components import components
-from mc_plugins.cli.tuning import keep_freed_memory
+from mc_plugins.cli.evaluate import evaluate
+from mc_plugins.cli.explain import explain
+from mc_plugins.cli.export import export
+from mc_plugins.cli.finetune import finetune
+from mc_plugins.cli.inspect import inspect
 from mc_plugins.cli.output import printable
+from mc_plugins.cli.predict import predict
+from mc_plugins.cli.report import report
+from mc_plugins.cli.score import score
+from mc_plugins.cli.serve import serve
+from mc_plugins.cli.sweep import sweep
+from mc_plugins.cli.train import train
+from mc_plugins.cli.tuning import keep_freed_memory
 from mc_plugins.errors import McError, TrainingInterruptedError
 from mc_plugins.version import VERSION
 

@@ -48,7 +48,9 @@ MaxSpanTokens = Annotated[int | None, typer.Option(min=1, help="The longest answ
 Retrieve = Annotated[int | None, typer.Option(min=1, help="Read only this many windows, those that BM25 ranks best.")]
 ByCharacter = Annotated[bool, typer.Option("--by-character", help="Score Chinese and Japanese by character.")]
 OutputFile = Annotated[Path | None, typer.Option(help="Write the result to this file.")]
-RunPath = Annotated[Path | None, typer.Option("--serialization-dir", "-s", help="The run folder. Default: under runs/.")]
+RunPath = Annotated[
+    Path | None, typer.Option("--serialization-dir", "-s", help="The run folder. Default: under runs/.")
+]
 Recover = Annotated[bool, typer.Option("--recover", "-r", help="Go on from the run's last checkpoint.")]
 Force = Annotated[bool, typer.Option("--force", "-f", help="Replace the run that is in the folder.")]
 Holdout = Annotated[bool, typer.Option("--holdout", help="Use only the part of DATA that the model's config held out.")]

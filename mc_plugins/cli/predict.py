@@ -2,7 +2,6 @@
 
 import itertools
 import logging
-import os
 import re
 from typing import Annotated
 
@@ -12,7 +11,7 @@ from mc_plugins.cli import options
 from mc_plugins.cli.output import destination
 from mc_plugins.data.chunks import chunks, with_pauses
 from mc_plugins.data.json_text import json_line
-from mc_plugins.data.text_files import label_of
+from mc_plugins.data.text_files import is_file, label_of
 from mc_plugins.errors import ConfigError
 from mc_plugins.files import refuse_overwrite
 from mc_plugins.inference.loading import load_model, model_files, reader_of
@@ -45,7 +44,7 @@ def predict(
     rows = itertools.islice(reader_of(loaded.reader_spec(source)).rows(source), first, None, step)
     written = bad = 0
     with destination(output_file) as output:
-        for chunk in chunks(rows if os.path.isfile(source) else with_pauses(rows)):
+        for chunk in chunks(rows if is_file(source) else with_pauses(rows)):
             for result in answer_rows(loaded.predictor, chunk, top_k):
                 output.write(json_line(result) + "\n")
                 written += 1

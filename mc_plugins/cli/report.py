@@ -18,7 +18,9 @@ logger = logging.getLogger(__name__)
 def report(
     runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run folders, or folders of runs.")],
     output_file: Annotated[Path, typer.Option(help="The HTML file to write.")] = Path("report.html"),
-    data: Annotated[str | None, typer.Option(help="Labelled data to analyse. Default: each run's validation data.")] = None,
+    data: Annotated[
+        str | None, typer.Option(help="Labelled data to analyse. Default: each run's validation data.")
+    ] = None,
     curves_only: Annotated[bool, typer.Option("--curves-only", help="Draw learning curves and run no model.")] = False,
     plots_dir: Annotated[Path | None, typer.Option(help="Also save each plot into this folder.")] = None,
     plot_format: Annotated[str, typer.Option(help="png or svg.")] = "png",

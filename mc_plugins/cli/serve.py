@@ -31,5 +31,7 @@ def serve(
     from mc_plugins.server.listener import bind, run
 
     with bind(host, port) as listener:
-        loaded = load_model(model, options.merged(overrides, {"decoding.retrieve": retrieve}), device, precision, batch_size)
+        loaded = load_model(
+            model, options.merged(overrides, {"decoding.retrieve": retrieve}), device, precision, batch_size
+        )
         run(create_app(loaded.predictor, Limits(max_body_bytes, max_queue), os.environ.get("MCRUN_TOKEN")), listener)

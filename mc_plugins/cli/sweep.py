@@ -13,11 +13,15 @@ logger = logging.getLogger(__name__)
 
 
 def sweep(
-    file: Annotated[str, typer.Argument(metavar="SWEEP", help="A sweep file, or a shipped one such as sweeps/dmn_table2.")],
+    file: Annotated[
+        str, typer.Argument(metavar="SWEEP", help="A sweep file, or a shipped one such as sweeps/dmn_table2.")
+    ],
     serialization_dir: options.RunPath = None,
     overrides: options.Overrides = "",
     seed: Annotated[list[int] | None, typer.Option(help="Use these seeds, not the file's. May be repeated.")] = None,
-    workers: Annotated[int | None, typer.Option(min=1, help="Runs at a time. Default: one for each core or GPU.")] = None,
+    workers: Annotated[
+        int | None, typer.Option(min=1, help="Runs at a time. Default: one for each core or GPU.")
+    ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the configs and list the runs, then stop.")] = False,
     device: options.Device = None,
     precision: options.TrainingPrecision = None,

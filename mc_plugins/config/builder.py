@@ -1,7 +1,6 @@
 """Builds objects from JSON, checking each argument against the constructor's annotation."""
 
 import dataclasses
-import functools
 import inspect
 import json
 import types
@@ -52,7 +51,6 @@ class Lazy(Generic[T]):
         return build(self.kind, self.spec, self.path, **{**self.supplied, **supplied})
 
 
-@functools.cache
 def arguments_of(cls: type[Any]) -> dict[str, Argument]:
     hints = typing.get_type_hints(cls if dataclasses.is_dataclass(cls) else cls.__init__, include_extras=True)
     parameters = list(inspect.signature(cls.__init__).parameters.values())[1:]

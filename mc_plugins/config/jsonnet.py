@@ -11,7 +11,7 @@ import _jsonnet
 
 from mc_plugins.config.overrides import apply_overrides
 from mc_plugins.errors import ConfigError, near_miss
-from mc_plugins.locations import CONFIGS
+from mc_plugins.locations import CONFIGS, local_path
 from mc_plugins.types import Json
 
 Overrides: TypeAlias = str | Mapping[str, Any] | None
@@ -52,8 +52,7 @@ def from_system(text: str) -> str:
 
 def _as_json(config: Json) -> Json:
     """Python callers write paths and tuples where JSON has strings and lists."""
-    plain: Json = json.loads(json.dumps(config, default=os.fspath))
-    return plain
+    return json.loads(json.dumps(config, default=os.fspath))
 
 
 def _read(path: Path) -> str:
@@ -66,7 +65,7 @@ def _read(path: Path) -> str:
 def _import(folder: str, name: str) -> tuple[str, bytes]:
     """Imports look beside the importing file, then among the shipped configs."""
     for base in (folder, CONFIGS):
-        path = Path(os.fsdecode(f"{Path(base, name)}".encode()))
+        path = local_path(str(Path(base, name)))
         if path.is_file():
             return from_system(path.as_posix()), _read(path).encode()
     raise RuntimeError("no such file beside the config or among the shipped configs")

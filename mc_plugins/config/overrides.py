@@ -16,8 +16,7 @@ def apply_overrides(config: Json, overrides: Mapping[str, Any]) -> Json:
     A dotted key means the nested form, and a number picks a member of a list. An object whose `type`
     changes starts afresh, since the old part's keys would mean nothing to the new one.
     """
-    merged: Json = _merge(config, _nested(overrides), "")
-    return merged
+    return _merge(config, _nested(overrides), "")
 
 
 def _nested(overrides: Any) -> Any:

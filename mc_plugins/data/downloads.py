@@ -9,7 +9,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from mc_plugins.errors import DataError
-from mc_plugins.locations import BUNDLED
+from mc_plugins.locations import local_path
 
 logger = logging.getLogger(__name__)
 
@@ -36,10 +36,7 @@ def locate(location: str | Path) -> Located:
         name, member = zipped.groups()
     if re.match(r"https?://", name):
         return _fetch(name, member)
-    if name.startswith("bundled://"):
-        path = BUNDLED / name.removeprefix("bundled://")
-    else:  # Names are UTF-8 on disk, whatever the locale says.
-        path = Path(os.path.expanduser(os.fsdecode(name.encode("utf-8", "surrogateescape"))))
+    path = local_path(name)
     if not path.exists():
         raise DataError(f"{name}: no such file")
     if path.is_dir():

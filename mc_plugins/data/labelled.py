@@ -38,8 +38,7 @@ def read_dataset(location: str | Path, reader: DatasetReader | None = None, labe
         if answers:
             placed = tuple(place_answer(answer, example.context) for answer in answers)
             moved += sum(
-                None not in (old.start, new.start) and old.start != new.start
-                for old, new in zip(answers, placed, strict=True)
+                None not in (old.start, new.start) and old != new for old, new in zip(answers, placed, strict=True)
             )
             if all(answer.start is None for answer in placed):
                 lost.append(identity)

@@ -57,9 +57,15 @@ def _entries(location: str | Path) -> list[tuple[str, Any]]:
             raise DataError(f"{location}{'' if is_one_value else f', line {number}'}: {error}") from error
     if len(records) == 1 and isinstance(records[0], list):
         records = records[0]
-    if records and all(isinstance(each, dict) and "id" in each and each.keys() & {"answer", "error"} for each in records):
+    if records and all(
+        isinstance(each, dict) and "id" in each and each.keys() & {"answer", "error"} for each in records
+    ):
         # A record without an id is known by its number, as its example is.
-        return [(id_key(n if each["id"] is None else each["id"]), each.get("answer")) for n, each in enumerate(records, 1)]
+        return [
+            (id_key(n if each["id"] is None else each["id"]), each.get("answer")) for n, each in enumerate(records, 1)
+        ]
     if len(records) != 1 or not isinstance(records[0], dict):
         raise DataError(f"{location} is neither an object of {{id: answer}} nor the output of `mcrun predict`")
-    return [(key, each) for key, given in records[0].items() for each in (given if isinstance(given, list) else [given])]
+    return [
+        (key, each) for key, given in records[0].items() for each in (given if isinstance(given, list) else [given])
+    ]

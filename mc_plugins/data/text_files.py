@@ -59,7 +59,9 @@ def open_text(location: str | Path, newline: str = "") -> Iterator[TextIO]:
             else:
                 path, member = locate(location)
                 if path.suffix.lower() == ".zip":
-                    stream = stack.enter_context(_open_member(stack.enter_context(zipfile.ZipFile(path)), member, label))
+                    stream = stack.enter_context(
+                        _open_member(stack.enter_context(zipfile.ZipFile(path)), member, label)
+                    )
                 else:
                     stream = stack.enter_context(path.open("rb"))
             if stream.peek(2)[:2] == _GZIP_MAGIC:
@@ -77,6 +79,11 @@ def read_text(location: str | Path) -> str:
         text = file.read(RECORD_SIZE.value + 1)
     RECORD_SIZE.check(len(text), label_of(location))
     return text
+
+
+def is_file(location: str) -> bool:
+    """Whether a location can be read twice, as a pipe cannot."""
+    return location != STANDARD_INPUT and locate(location).path.is_file()
 
 
 def label_of(location: str | Path) -> str:

@@ -39,7 +39,9 @@ class Evaluation:
         coverage = {}
         for percent in _COVERAGE:
             kept = ranked[: -(-len(ranked) * percent // 100)]
-            coverage[f"{percent}%"] = averages([scores[index] for index in kept]) | {"min_score": confidence[kept[-1]].item()}
+            coverage[f"{percent}%"] = averages([scores[index] for index in kept]) | {
+                "min_score": confidence[kept[-1]].item()
+            }
         errors = {
             name: calibration_error(confidence, np.array([score.exact_match for score in against]))
             for name, against in (("first_answer", self.scores(first_answer_only=True)), ("any_answer", scores))
@@ -55,7 +57,9 @@ class Evaluation:
         if calibrate:
             right = [score.exact_match for score in self.scores(first_answer_only=True)]
             answered = [index for index, prediction in enumerate(self.predictions) if prediction.best.answer]
-            fitted = Calibration.fit([self.predictions[i].log_probability for i in answered], [right[i] for i in answered])
+            fitted = Calibration.fit(
+                [self.predictions[i].log_probability for i in answered], [right[i] for i in answered]
+            )
             decoding = dataclasses.replace(decoding, calibration=fitted)
         if abstain:
             if_answered = np.array([score.f1 for score in self.scores()])

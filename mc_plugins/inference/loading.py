@@ -2,7 +2,6 @@
 
 import dataclasses
 import itertools
-import os
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from mc_plugins.config.overrides import apply_overrides
 from mc_plugins.data import DatasetReader, Featurizer
 from mc_plugins.data.labelled import read_dataset
 from mc_plugins.data.splits import Holdout
+from mc_plugins.data.text_files import is_file
 from mc_plugins.errors import ArchiveError, ConfigError, DataError, near_miss
 from mc_plugins.inference.archive import ARCHIVE_NAME, CONFIG, META, ONNX_NETWORK, Archive
 from mc_plugins.inference.predictor import DEFAULT_BATCH_SIZE, Network, Predictor
@@ -42,7 +42,7 @@ class LoadedModel:
         own = self.config.get("dataset_reader", _AUTO)
         if self.names_reader or own == _AUTO:
             return own
-        return own if os.path.isfile(path) and not _can_start(_AUTO, path) and _can_start(own, path) else _AUTO
+        return own if is_file(path) and not _can_start(_AUTO, path) and _can_start(own, path) else _AUTO
 
     def examples(self, data: str, holdout: bool = False) -> list[Example]:
         """Labelled examples. With `holdout`, only those that the model's config kept out of training."""
@@ -75,7 +75,7 @@ def model_path(model: str | Path) -> Path | None:
             f"for a transformers folder, write {HUB_PREFIX}{model}"
         )
     raise ArchiveError(
-        f"{model}: no such model. Name a run folder, a {ARCHIVE_NAME}, an exported folder, '{BUILTIN}' or {HUB_PREFIX}NAME"
+        f"{model}: no such model. Name a run folder, a {ARCHIVE_NAME}, an exported folder, builtin or hf://NAME"
     )
 
 
@@ -97,7 +97,7 @@ def load_model(
     changes = apply_overrides({}, parse_overrides(overrides))
     for key in changes.keys() - set(_OVERRIDABLE):
         raise ConfigError(
-            f"{key}: not a key of a trained model{near_miss(key, _OVERRIDABLE)} Overrides reach {', '.join(_OVERRIDABLE)}."
+            f"{key}: not a key of a trained model{near_miss(key, _OVERRIDABLE)} Known: {', '.join(_OVERRIDABLE)}."
         )
     path = model_path(model)
     archive = Archive.read(path) if path else None

@@ -81,11 +81,17 @@ def _checked_graph(part: nn.Module, calls: Sequence[tuple[Any, ...]]) -> bytes:
     tensors, structure = pytree.tree_flatten(calls[0])
     first = calls[0][0]
     names = list(first) if isinstance(first, Mapping) else [f"input{index}" for index in range(len(tensors))]
-    flat, buffer = _Flat(part, structure).eval(), io.BytesIO()
+    flat = _Flat(part, structure).eval()
+    buffer: Any = io.BytesIO()
     # The newer exporter freezes sequence lengths without a word, so the tracing one is used.
     with torch.no_grad(), warnings.catch_warnings(action="ignore"):
-        free = {name: {axis: f"{name}_{axis}" for axis in _free_axes(name, x)} for name, x in zip(names, tensors, strict=True)}
-        torch.onnx.export(flat, tuple(tensors), buffer, input_names=names, dynamic_axes=free, opset_version=18, dynamo=False)  # type: ignore[arg-type]
+        free = {
+            name: {axis: f"{name}_{axis}" for axis in _free_axes(name, x)}
+            for name, x in zip(names, tensors, strict=True)
+        }
+        torch.onnx.export(
+            flat, tuple(tensors), buffer, input_names=names, dynamic_axes=free, opset_version=18, dynamo=False
+        )
         run = OnnxNetwork(buffer.getvalue()).run
         for call in calls:
             leaves = pytree.tree_leaves(call)
@@ -103,7 +109,9 @@ def _free_axes(name: str, tensor: Tensor) -> range:
 
 def _culprit(model: nn.Module, calls: Sequence[tuple[Any, ...]]) -> str:
     """The innermost part that fails when it is exported alone."""
-    parts = {part: name for name, part in model.named_modules() if isinstance(part, Registrable) and name}
+    parts: dict[Any, str] = {
+        part: name for name, part in model.named_modules() if isinstance(part, Registrable) and name
+    }
     seen: dict[nn.Module, dict[int, tuple[Any, ...]]] = {}
 
     def recorder(number: int) -> Callable[..., None]:

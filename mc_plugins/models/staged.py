@@ -47,5 +47,4 @@ class StagedModel(Model):
             question = self.question_encoder(question, question_mask, no_query(question, question_mask))
         query = Query(question, question_mask, self.summary(question, question_mask))
         passage = self.passage_encoder(passage, mask, query)
-        logits: SpanLogits = self.head(self.interaction(passage, mask, query), mask)
-        return logits
+        return self.head(self.interaction(passage, mask, query), mask)

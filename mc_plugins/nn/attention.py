@@ -51,8 +51,7 @@ class AttentionMix(Seq2SeqEncoder):
     def forward(self, x: Tensor, mask: Tensor, query: Query) -> Tensor:
         weights = masked_softmax(x @ self.keys(query.states).transpose(1, 2), query.mask.unsqueeze(1))
         offer_map("attention", lambda: weights)
-        mixed: Tensor = self.mix(torch.cat([weights @ query.states, x], dim=-1))
-        return mixed
+        return self.mix(torch.cat([weights @ query.states, x], dim=-1))
 
 
 @Seq2SeqEncoder.register("summary_mix")
@@ -66,8 +65,7 @@ class SummaryMix(Seq2SeqEncoder):
 
     @override
     def forward(self, x: Tensor, mask: Tensor, query: Query) -> Tensor:
-        mixed: Tensor = self.mix(torch.cat([x * query.summary.unsqueeze(1), x], dim=-1))
-        return mixed
+        return self.mix(torch.cat([x * query.summary.unsqueeze(1), x], dim=-1))
 
 
 @Seq2SeqEncoder.register("summary_only")
@@ -115,5 +113,4 @@ class FusedAttention(Seq2SeqEncoder):
             position = torch.arange(x.shape[1], device=x.device)
             scores = scores + (position == position.unsqueeze(1)).to(scores.dtype) * (EXCLUDED / 2)
         attended = torch.softmax(scores, dim=-1) @ states
-        mixed: Tensor = self.mix(torch.cat([attended, x * attended], dim=-1))
-        return mixed
+        return self.mix(torch.cat([attended, x * attended], dim=-1))

@@ -65,11 +65,7 @@ class PerWordEmbedder(Embedder):
     def forward(self, batch: Tensors) -> Embedded:
         # Looked up in fp32, because the gradient of a common word is a sum over hundreds of tokens.
         words = self.embed_words(batch).float()
-        return Embedded(*(in_compute_dtype(_look_up(words, batch[side])) for side in ("passage", "question")))
-
-
-def _look_up(table: Tensor, ids: Tensor) -> Tensor:
-    return functional.embedding(ids, table)
+        return Embedded(*(in_compute_dtype(functional.embedding(batch[side], words)) for side in Embedded._fields))
 
 
 @Embedder.register("words")
@@ -91,7 +87,9 @@ class WordEmbedder(PerWordEmbedder):
         if not (dim or file_dim):
             raise ConfigError("without featurizer.vectors, give this embedder a 'dim'")
         super().__init__(output_dim=dim or file_dim)
-        self.register_buffer("vectors", torch.from_numpy(inputs.vectors) if file_dim else torch.zeros(1, self.output_dim))
+        self.register_buffer(
+            "vectors", torch.from_numpy(inputs.vectors) if file_dim else torch.zeros(1, self.output_dim)
+        )
         self.first_trained = 1 if unknown == "trained" else 2
         self.trained: nn.Parameter | None = None
         if inputs.num_words > self.first_trained:
@@ -102,7 +100,7 @@ class WordEmbedder(PerWordEmbedder):
         frozen, ids = functional.embedding(batch["vector_ids"], self.vectors), batch["word_ids"]
         if self.trained is None:
             return frozen
-        return frozen + _look_up(self.trained, ids) * (ids >= self.first_trained).unsqueeze(1)
+        return frozen + functional.embedding(ids, self.trained) * (ids >= self.first_trained).unsqueeze(1)
 
 
 @Embedder.register("character_cnn")
@@ -128,7 +126,7 @@ class CharacterCnn(PerWordEmbedder):
 
     @override
     def embed_words(self, batch: Tensors) -> Tensor:
-        characters = in_compute_dtype(_look_up(self.characters, batch["character_ids"]))  # [words, length, dim]
+        characters = in_compute_dtype(functional.embedding(batch["character_ids"], self.characters))
         characters = dropout(characters.flatten(1), self.rate, self.training).view_as(characters)
         patches = torch.cat([characters[:, shift : shift + self.places] for shift in range(self.width)], dim=-1)
         return torch.relu(self.filters(patches).float().amax(1))
@@ -144,7 +142,7 @@ class WordShapes(PerWordEmbedder):
 
     @override
     def embed_words(self, batch: Tensors) -> Tensor:
-        return _look_up(self.shapes, batch["shape_ids"])
+        return functional.embedding(batch["shape_ids"], self.shapes)
 
 
 @Embedder.register("match_features")
@@ -159,4 +157,4 @@ class MatchFeatures(Embedder):
 
     @override
     def forward(self, batch: Tensors) -> Embedded:
-        return Embedded(*(in_compute_dtype(batch[f"{side}_features"] * self.scale) for side in ("passage", "question")))
+        return Embedded(*(in_compute_dtype(batch[f"{side}_features"] * self.scale) for side in Embedded._fields))

@@ -89,8 +89,7 @@ class Residual(Seq2SeqEncoder):
 
     @override
     def forward(self, x: Tensor, mask: Tensor, query: Query) -> Tensor:
-        change: Tensor = self.encoder(self.norm(x), mask, query)
-        return x + change
+        return x + self.encoder(self.norm(x), mask, query)
 
 
 class Tied:
@@ -123,5 +122,4 @@ class Shared(Seq2SeqEncoder):
 
     @override
     def forward(self, x: Tensor, mask: Tensor, query: Query) -> Tensor:
-        output: Tensor = self.encoder(x, mask, query)
-        return output
+        return self.encoder(x, mask, query)

@@ -43,8 +43,7 @@ class Linear(Seq2SeqEncoder):
 
     @override
     def forward(self, x: Tensor, mask: Tensor, query: Query) -> Tensor:
-        output: Tensor = self.layer(x)
-        return output
+        return self.layer(x)
 
 
 @Seq2SeqEncoder.register("layer_norm")
@@ -57,5 +56,4 @@ class LayerNorm(Seq2SeqEncoder):
 
     @override
     def forward(self, x: Tensor, mask: Tensor, query: Query) -> Tensor:
-        output: Tensor = self.norm(x)
-        return output
+        return self.norm(x)

@@ -55,9 +55,8 @@ class GatedDocumentEncoder(Seq2SeqEncoder):
 
     @override
     def forward(self, x: Tensor, mask: Tensor, query: Query) -> Tensor:
-        plain: Tensor = self.plain(x, mask, query)
-        gated: Tensor = self.gated(self.gate(x, mask, query), mask, query)
+        plain = self.plain(x, mask, query)
+        gated = self.gated(self.gate(x, mask, query), mask, query)
         if self.fusion == "concat":
-            joined: Tensor = self.projection(torch.cat([plain, gated], dim=-1))
-            return joined
+            return self.projection(torch.cat([plain, gated], dim=-1))
         return plain * gated if self.fusion == "product" else plain + gated

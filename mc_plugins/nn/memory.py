@@ -43,11 +43,15 @@ class MemoryGate(nn.Module):
     def _token_term(self, c: Tensor, weight: Tensor) -> Tensor:
         return functional.linear(c, weight, self.hidden.bias)
 
-    def _pair_term(self, c: Tensor, v: Tensor, w_v: Tensor, w_product: Tensor, w_gap: Tensor, w_score: Tensor) -> Tensor:
+    def _pair_term(
+        self, c: Tensor, v: Tensor, w_v: Tensor, w_product: Tensor, w_gap: Tensor, w_score: Tensor
+    ) -> Tensor:
         v = v.unsqueeze(1).to(c.dtype)
         score = (c * self.bilinear(v)).sum(-1, keepdim=True)
         linear = functional.linear
-        return linear(c * v, w_product) + linear((c - v).abs(), w_gap) + linear(v, w_v) + score * w_score.t().to(c.dtype)
+        return (
+            linear(c * v, w_product) + linear((c - v).abs(), w_gap) + linear(v, w_v) + score * w_score.t().to(c.dtype)
+        )
 
 
 @Seq2SeqEncoder.register("episodic_memory")
@@ -88,5 +92,4 @@ class EpisodicMemory(Seq2SeqEncoder):
             states = gru_scan(projected, episode.weight_hh.unsqueeze(0), episode.bias_hh.unsqueeze(0), by_step)[:, 0]
             memory = self.update(states[-1], memory).to(x.dtype)
         with collecting_maps(None):
-            output: Tensor = self.readout(x, mask, Query(states.transpose(0, 1), mask, memory))
-        return output
+            return self.readout(x, mask, Query(states.transpose(0, 1), mask, memory))

@@ -22,8 +22,9 @@ class Recurrent(Seq2SeqEncoder):
 
     def __init__(self, cell: type[nn.LSTM | nn.GRU], input_dim: int, hidden_size: int, bidirectional: bool) -> None:
         super().__init__(output_dim=hidden_size * (1 + bidirectional))
-        self.directions: Any = nn.ModuleList(cell(input_dim, hidden_size) for _ in range(1 + bidirectional))
-        for rnn in self.directions:
+        directions: list[Any] = [cell(input_dim, hidden_size) for _ in range(1 + bidirectional)]
+        self.directions: Any = nn.ModuleList(directions)
+        for rnn in directions:
             # Glorot's range over the joined input and state, as in TensorFlow's cells.
             bound = (6 / (input_dim + hidden_size + len(rnn.weight_hh_l0))) ** 0.5
             for weight in (rnn.weight_ih_l0, rnn.weight_hh_l0):

@@ -58,4 +58,4 @@ class TransformerEmbedder(Embedder):
     @override
     def forward(self, batch: Tensors) -> Embedded:
         states = in_compute_dtype(self.network(**transformer_arguments(batch)).last_hidden_state)
-        return Embedded(*(states.take_along_dim(batch[side].unsqueeze(-1), dim=1) for side in ("passage", "question")))
+        return Embedded(*(states.take_along_dim(batch[side].unsqueeze(-1), dim=1) for side in Embedded._fields))

@@ -49,7 +49,9 @@ def _range_of(value: int, edges: Sequence[int]) -> tuple[int, str]:
 def confident_mistakes(evaluation: Evaluation, count: int) -> list[Json]:
     """The surest answers that share no word with any gold answer."""
     rows = zip(evaluation.examples, evaluation.predictions, evaluation.scores(), strict=True)
-    wrong = [(example, prediction.best) for example, prediction, score in rows if not score.f1 and not score.exact_match]
+    wrong = [
+        (example, prediction.best) for example, prediction, score in rows if not score.f1 and not score.exact_match
+    ]
     return [_mistake(*pair) for pair in sorted(wrong, key=lambda pair: -pair[1].score)[:count]]
 
 

@@ -44,7 +44,10 @@ def compare_runs(paths: Sequence[Path], baseline: str | None = None, evaluation:
             figures = {"mean": statistics.fmean(values), "sd": statistics.stdev(values) if len(values) > 1 else None}
             if name != baseline:
                 test = welch(values, against)
-                figures |= {"difference": statistics.fmean(values) - statistics.fmean(against), **(test._asdict() if test else {})}
+                figures |= {
+                    "difference": statistics.fmean(values) - statistics.fmean(against),
+                    **(test._asdict() if test else {}),
+                }
             record |= {f"{measure}_{key}": value for key, value in figures.items()}
         records.append(record)
 
@@ -70,7 +73,9 @@ def _grouped(runs: Sequence[RunFolder], evaluation: str | None) -> tuple[dict[st
         for result in results:
             first = first or (run.path, result.scored_on)
             if result.scored_on != first[1]:
-                raise DataError(f"{first[0]} and {run.path} were scored on different data or by different rules, so they do not compare")
+                raise DataError(
+                    f"{first[0]} and {run.path} were scored on different data or rules, so they do not compare"
+                )
             siblings = variants.setdefault(result.variant, [])
             if any(result.seed == other.seed for other in siblings):
                 notes.append(f"Left out {run.path}: it repeats the config and seed of another run.")
@@ -87,7 +92,10 @@ def _results(run: RunFolder, evaluation: str | None) -> Iterator[Result]:
         return
     config, name = run.read(CONFIG), run_name(run, with_seed=False)
     seed = config.pop("random_seed", None)
-    variant, rule = json.dumps(config, sort_keys=True), "by character" * config.get("scoring", {}).get("by_character", False)
+    variant, rule = (
+        json.dumps(config, sort_keys=True),
+        "by character" * config.get("scoring", {}).get("by_character", False),
+    )
     if evaluation is None and "best_validation_f1" in metrics:
         scores = {measure: metrics[f"best_validation_{measure}"] for measure in _MEASURES}
         yield Result(name, variant, seed, run.read(RUN)["data"]["validation"]["sha256"] + rule, scores)
@@ -104,11 +112,18 @@ def _run_cells(records: list[Json]) -> list[list[str]]:
     for measure, label in _MEASURES.items():
         header += [label, "diff", *(["95% interval", "t", "df", "p"] if tested else [])]
         for row, record in zip(rows, records, strict=True):
-            figures = {key.removeprefix(f"{measure}_"): value for key, value in record.items() if key.startswith(measure)}
+            figures = {
+                key.removeprefix(f"{measure}_"): value for key, value in record.items() if key.startswith(measure)
+            }
             row.append(f"{figures['mean']:.2f}" + ("" if figures["sd"] is None else f" ± {figures['sd']:.2f}"))
             row.append(f"{figures['difference']:+.2f}" if "difference" in figures else "")
             if "p" in figures:
-                row += [_interval(figures), f"{figures['t']:.2f}", f"{figures['degrees_of_freedom']:.1f}", f"{figures['p']:.3g}"]
+                row += [
+                    _interval(figures),
+                    f"{figures['t']:.2f}",
+                    f"{figures['degrees_of_freedom']:.1f}",
+                    f"{figures['p']:.3g}",
+                ]
             elif tested:
                 row += [""] * 4
     return [header, *rows]

@@ -43,7 +43,9 @@ def inspect_dataset(
             texts = [example.context[offsets[first, 0] : offsets[last, 1]] for first, last in spans]
             lengths["answer"] += [last - first + 1 for first, last in spans[:1]]
             scored = zip(score_answers([example] * len(texts), texts, by_character), texts, strict=True)
-            best_spans.append(max(scored, key=lambda pair: (_is_gold(example, pair[1]), pair[0]), default=(None, None))[1])
+            best_spans.append(
+                max(scored, key=lambda pair: (_is_gold(example, pair[1]), pair[0]), default=(None, None))[1]
+            )
             answerable.append(example)
 
     too_long = {kind: np.array(values) > limits[kind] for kind, values in lengths.items()}
@@ -105,7 +107,10 @@ def as_text(findings: Json) -> str:
             label = f"{low}+" if index == _BINS else f"{low}" if low == high else f"{low}-{high}"
             lines.append(f"{label:>13} {count:>8,} {'#' * round(_BAR_WIDTH * count / max(shape['counts']))}".rstrip())
     dropped = findings["dropped_by_limits"]
-    lines += ["", f"The passage and question limits would drop {dropped:,} questions ({dropped / findings['questions']:.2%})"]
+    lines += [
+        "",
+        f"The passage and question limits would drop {dropped:,} questions ({dropped / findings['questions']:.2%})",
+    ]
     if "best_possible" in findings:
         ceiling = "{exact_match:.2f} EM and {f1:.2f} F1; its tokens express {expressed_exactly:.2f}% of answers exactly"
         lines.append(f"The tokenizer allows at most {ceiling.format_map(findings['best_possible'])}")

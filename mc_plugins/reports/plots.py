@@ -46,7 +46,9 @@ def histograms(lengths: Mapping[str, Json]) -> Figure:
     figure, axes = new_figure(len(lengths))
     for each, (kind, shape) in zip(axes, lengths.items(), strict=True):
         width = shape["bin_width"]
-        each.bar([index * width - 0.5 for index in range(len(shape["counts"]))], shape["counts"], width * 0.95, align="edge")
+        each.bar(
+            [index * width - 0.5 for index in range(len(shape["counts"]))], shape["counts"], width * 0.95, align="edge"
+        )
         each.set(xlabel=f"tokens in the {kind} (last bar: all longer)", ylabel="questions")
     return figure
 
@@ -59,7 +61,10 @@ def learning_curves(runs: Mapping[str, Sequence[Json]]) -> Figure:
         trained = [metrics["epoch"] + 1 for metrics in epochs]
         handles += loss.plot(trained, [metrics["training_loss"] for metrics in epochs], **style)
         for each, measure in zip(scores, ("f1", "exact_match"), strict=True):
-            for key, line in ((f"validation_{measure}", {}), (f"training_{measure}", {"linestyle": "--", "fillstyle": "none"})):
+            for key, line in (
+                (f"validation_{measure}", {}),
+                (f"training_{measure}", {"linestyle": "--", "fillstyle": "none"}),
+            ):
                 if epochs and key in epochs[0]:
                     each.plot(trained, [metrics[key] for metrics in epochs], **style, **line)
     titles = ("Training loss", "F1 (dashed: on a sample of train)", "Exact match (dashed: on a sample of train)")
@@ -80,7 +85,9 @@ def breakdown(runs: Mapping[str, Mapping[str, Mapping[str, Json]]]) -> Figure:
         width, handles = 0.8 / len(runs), []
         for index, run in enumerate(runs.values()):
             places = [labels.index(label) - 0.4 + (index + 0.5) * width for label in run[grouping]]
-            handles.append(each.bar(places, [group["f1"] for group in run[grouping].values()], width, color=f"C{index % 10}"))
+            handles.append(
+                each.bar(places, [group["f1"] for group in run[grouping].values()], width, color=f"C{index % 10}")
+            )
         each.set_xticks(range(len(labels)), labels, fontsize=8)
         each.set(xlabel=grouping, ylabel="F1", ylim=(0, 100))
     _legend(figure, handles, list(runs))

@@ -55,7 +55,9 @@ def _evaluate(run: RunFolder, data: str | None, device: str | None) -> Evaluatio
         return None
     logger.info("answering with %s", run.path)
     loaded = load_model(run.path, device=device)
-    return run_evaluation(loaded.predictor, loaded.examples(data or config["train_data_path"], not data), loaded.scoring)
+    return run_evaluation(
+        loaded.predictor, loaded.examples(data or config["train_data_path"], not data), loaded.scoring
+    )
 
 
 def _reliability(evaluation: Evaluation) -> list[Bin]:

@@ -34,4 +34,7 @@ def run_name(run: RunFolder, with_seed: bool = True) -> str:
 
 def distinct(names: Sequence[str]) -> list[str]:
     """Numbers the names that repeat."""
-    return [f"{name} ({names[:index].count(name) + 1})" if names.count(name) > 1 else name for index, name in enumerate(names)]
+    return [
+        f"{name} ({names[:index].count(name) + 1})" if names.count(name) > 1 else name
+        for index, name in enumerate(names)
+    ]

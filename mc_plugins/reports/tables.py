@@ -41,7 +41,12 @@ def render(table: Table, layout: Format) -> str:
     cells = [[" ".join(cell.split()) for cell in row] for row in table.cells]
     notes = [" ".join(note.split()) for note in table.notes]
     if layout is Format.MARKDOWN:
-        return "\n\n".join([markdown_table([list(map(_markdown_text, row)) for row in cells]), *map(_markdown_text, notes)]) + "\n"
+        return (
+            "\n\n".join(
+                [markdown_table([list(map(_markdown_text, row)) for row in cells]), *map(_markdown_text, notes)]
+            )
+            + "\n"
+        )
     if layout is Format.LATEX:
         header, *body = (" & ".join(cell.translate(str.maketrans(_LATEX)) for cell in row) + r" \\" for row in cells)
         columns = "l" + "r" * (len(cells[0]) - 1)

@@ -47,5 +47,4 @@ def _largest(values: Array, count: int) -> Array:
 
 def log_sum_exp(logits: Array) -> Array:
     peak = logits.max(1)
-    total: Array = peak + np.log(np.exp(logits - peak[:, None]).sum(1, dtype=np.float64))
-    return total
+    return peak + np.log(np.exp(logits - peak[:, None]).sum(1, dtype=np.float64))

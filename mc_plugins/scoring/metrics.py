@@ -29,7 +29,9 @@ def normalize(text: str, by_character: bool = False) -> list[str]:
     return _ARTICLES.sub(" ", text).split()
 
 
-def score_answers(examples: Sequence[Example], answers: Sequence[str | None], by_character: bool = False) -> list[Scores]:
+def score_answers(
+    examples: Sequence[Example], answers: Sequence[str | None], by_character: bool = False
+) -> list[Scores]:
     """Scores each answer against its question's best gold answer; None, for a missing one, scores zero.
 
     Data with an unanswerable question follows the SQuAD 2.0 script, and other data the 1.1 script. They
@@ -68,7 +70,9 @@ def summarize(examples: Sequence[Example], scores: Sequence[Scores]) -> Json:
     summary = averages(scores)
     if any(not example.answers for example in examples):
         for name, answerable in (("answerable", True), ("unanswerable", False)):
-            part = [score for example, score in zip(examples, scores, strict=True) if bool(example.answers) == answerable]
+            part = [
+                score for example, score in zip(examples, scores, strict=True) if bool(example.answers) == answerable
+            ]
             if part:
                 summary[name] = averages(part)
     return summary

@@ -72,7 +72,9 @@ def create_app(predictor: Predictor, limits: Limits, token: str | None = None) -
         body, count = await _read_json(request, limits.body_bytes), check_top_k(top_k or 1)
         is_list = isinstance(body, list)
         if is_list and len(body) > limits.queued_records:
-            raise HTTPException(413, f"a list may hold {limits.queued_records:,} records; split it, or raise --max-queue")
+            raise HTTPException(
+                413, f"a list may hold {limits.queued_records:,} records; split it, or raise --max-queue"
+            )
         rows = [_NAMES.row("", record) for record in (body if is_list else [body])]
         asked = [question_or_problem(row) for row in rows]
         questions = [each for each in asked if isinstance(each, Question)]
@@ -106,7 +108,9 @@ def create_app(predictor: Predictor, limits: Limits, token: str | None = None) -
 
 
 def _bearer_check(token: str) -> Callable[..., Any]:
-    async def check(given: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]) -> None:
+    async def check(
+        given: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))],
+    ) -> None:
         # Headers arrive as Latin-1, which gives back the bytes that were sent.
         sent = given.credentials.encode("latin-1") if given else b""
         if not secrets.compare_digest(sent, token.encode("utf-8", "surrogateescape")):

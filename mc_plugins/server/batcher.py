@@ -50,7 +50,9 @@ class Batcher:
         self._thread = threading.Thread(target=self._work, name="batcher", daemon=True)
         self._thread.start()
 
-    def submit(self, questions: Sequence[Question], top_k: int, conclude: Callable[[list[Prediction]], Any]) -> Future[Any]:
+    def submit(
+        self, questions: Sequence[Question], top_k: int, conclude: Callable[[list[Prediction]], Any]
+    ) -> Future[Any]:
         """The future holds what `conclude`, which may use the model too, makes of the predictions."""
         request = _Request(questions, top_k, conclude)
         request.future.set_running_or_notify_cancel()

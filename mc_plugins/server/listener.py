@@ -34,7 +34,9 @@ def run(app: FastAPI, listener: socket.socket) -> None:
     host, port = listener.getsockname()[:2]
     logger.info("listening on http://%s:%d", f"[{host}]" if ":" in host else host, port)
     # No access log: a URL is the client's text too.
-    config = uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=_LONGEST_SHUTDOWN_SECONDS)
+    config = uvicorn.Config(
+        app, log_level="warning", access_log=False, timeout_graceful_shutdown=_LONGEST_SHUTDOWN_SECONDS
+    )
     try:
         uvicorn.Server(config).run([listener])
     except SystemExit as stop:  # uvicorn raises the signal again once it is done, but this is a clean end.

@@ -14,7 +14,10 @@ class Metrics:
         self.seconds = Histogram("mcrun_request_seconds", "Time to answer a request.", ["route"], registry=registry)
         self.waiting = Gauge("mcrun_records_waiting", "Records accepted and not yet answered.", registry=registry)
         self.round_windows = Histogram(
-            "mcrun_round_windows", "Windows read in one round.", buckets=(1, 2, 4, 8, 16, 32, 64, 128), registry=registry
+            "mcrun_round_windows",
+            "Windows read in one round.",
+            buckets=(1, 2, 4, 8, 16, 32, 64, 128),
+            registry=registry,
         )
 
 

@@ -64,7 +64,12 @@ def _route(takes: Json, gives: Json) -> Json:
 
 
 PREDICT = _route(
-    {"anyOf": [_RECORD, {"type": "array", "items": {"anyOf": [_RECORD, {"description": "A bad record gets its error."}]}}]},
+    {
+        "anyOf": [
+            _RECORD,
+            {"type": "array", "items": {"anyOf": [_RECORD, {"description": "A bad record gets its error."}]}},
+        ]
+    },
     {"anyOf": [_ANSWER, {"type": "array", "items": {"anyOf": [_ANSWER, _ERROR]}}]},
 )
 EXPLAIN = _route(_RECORD, _EXPLANATION)

@@ -76,7 +76,9 @@ class Checkpoint(NamedTuple):
 
 def checkpoint_paths(folder: Path) -> list[Path]:
     """Newest first."""
-    return sorted((path for path in folder.glob("checkpoint_*") if _NAME.fullmatch(path.name)), key=_number, reverse=True)
+    return sorted(
+        (path for path in folder.glob("checkpoint_*") if _NAME.fullmatch(path.name)), key=_number, reverse=True
+    )
 
 
 def save_checkpoint(folder: Path, checkpoint: Checkpoint, keep: int) -> None:

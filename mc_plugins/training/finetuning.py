@@ -22,7 +22,7 @@ def finetuning_config(model: str, data: str, overrides: Json) -> Json:
     lengths = [len(featurizer.encode(example.answers[0].text).ids) for example in examples if example.answers]
     is_recurrent = isinstance(featurizer, WordFeaturizer)
 
-    config = {key: loaded.config[key] for key in ("featurizer", "model", "decoding") if key in loaded.config}
+    config: Json = {key: loaded.config[key] for key in ("featurizer", "model", "decoding") if key in loaded.config}
     fitted = {
         "initial_model": model,
         "train_data_path": data,
@@ -30,7 +30,8 @@ def finetuning_config(model: str, data: str, overrides: Json) -> Json:
         "holdout": None if overrides.get("validation_data_path") else {"fraction": 0.15, "by": "passage"},
         "scoring": {"by_character": loaded.scoring.by_character},
         "decoding": {
-            "max_span_tokens": decoding.max_span_tokens and max(decoding.max_span_tokens, int(np.percentile(lengths or [0], 99))),
+            "max_span_tokens": decoding.max_span_tokens
+            and max(decoding.max_span_tokens, int(np.percentile(lengths or [0], 99))),
             # Windows without the answer teach a model to compare scores across a long text.
             "no_answer": decoding.no_answer or has_unanswerable or has_long_passages,
             "threshold": None if has_unanswerable else decoding.threshold,

@@ -84,6 +84,8 @@ class Muon(Optimizer):
         optimizers: list[torch.optim.Optimizer] = [torch.optim.AdamW(rest, self.lr, weight_decay=0.0, fused=True)]
         if matrices:
             optimizers.append(
-                torch.optim.Muon(list(matrices), self.lr, self.weight_decay, self.momentum, adjust_lr_fn="match_rms_adamw")
+                torch.optim.Muon(
+                    list(matrices), self.lr, self.weight_decay, self.momentum, adjust_lr_fn="match_rms_adamw"
+                )
             )
         return optimizers

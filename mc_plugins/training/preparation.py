@@ -4,8 +4,6 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
-import numpy as np
-
 from mc_plugins.config import build
 from mc_plugins.data.labelled import checksum, read_dataset
 from mc_plugins.data.words import WordFeaturizer
@@ -51,7 +49,8 @@ def check_experiment(config: Json) -> Experiment:
 
 
 def read_splits(experiment: Experiment) -> Splits:
-    train, validation = read_dataset(experiment.train_data_path, experiment.dataset_reader).examples, []
+    train = read_dataset(experiment.train_data_path, experiment.dataset_reader).examples
+    validation: list[Example] = []
     if experiment.holdout:
         train, validation = experiment.holdout.split(train)
     if experiment.validation_data_path:
@@ -90,4 +89,4 @@ def prepare(
 def _spread(items: Sequence[T], count: int) -> list[T]:
     """At most `count` of the items, evenly spaced."""
     count = min(count, len(items))
-    return [items[index] for index in np.arange(count) * len(items) // max(count, 1)]
+    return [items[index * len(items) // count] for index in range(count)]

@@ -51,7 +51,9 @@ def run_training(
         starts_from_model = experiment.initial_model is not None and checkpoint is None
         initial = load_model(str(experiment.initial_model), device=str(workers.device)) if starts_from_model else None
         prepared = prepare(experiment, splits, checkpoint.featurizer_files if checkpoint else None, initial)
-        learner = Learner(experiment, prepared.model, workers, choose_precision(experiment.trainer.precision, workers.device))
+        learner = Learner(
+            experiment, prepared.model, workers, choose_precision(experiment.trainer.precision, workers.device)
+        )
 
         setup = _setup(learner)
         if workers.is_first:
@@ -126,7 +128,9 @@ def _explained_failures(path: Path) -> Iterator[None]:
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
-        raise TrainingError(f"cannot write to {path}: {error.strerror}. {intact}; make room, then --recover.") from error
+        raise TrainingError(
+            f"cannot write to {path}: {error.strerror}. {intact}; make room, then --recover."
+        ) from error
     except (MemoryError, RuntimeError) as error:
         if isinstance(error, RuntimeError) and not any(s in str(error) for s in ("out of memory", "allocate memory")):
             raise

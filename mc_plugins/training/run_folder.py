@@ -23,7 +23,13 @@ _WRITTEN_BY_A_RUN = re.compile(
     r"(run|config|metrics|metrics_epoch_\d+)\.json|out\.log|model\.tar\.gz|checkpoint_\d+\.\w+|tensorboard|evaluations"
 )
 # These change how a run is carried out, not what it is.
-_FREE_KEYS = ("data_loader.max_tokens", "trainer.precision", "trainer.compile", "trainer.checkpoint_minutes", "trainer.keep_checkpoints")
+_FREE_KEYS = (
+    "data_loader.max_tokens",
+    "trainer.precision",
+    "trainer.compile",
+    "trainer.checkpoint_minutes",
+    "trainer.keep_checkpoints",
+)
 
 
 class RunFolder:
@@ -66,7 +72,9 @@ class RunFolder:
         if (self.path / RUN).exists():
             self.read(RUN)
         if not self.is_run and any(not _is_scratch(path) for path in self.path.glob("*")):
-            raise TrainingError(f"{self.path} is not empty and is not a run, so it is left alone; choose another with -s")
+            raise TrainingError(
+                f"{self.path} is not empty and is not a run, so it is left alone; choose another with -s"
+            )
         is_new = not self.path.exists()
         self.path.mkdir(parents=True, exist_ok=True)
         try:

@@ -95,7 +95,11 @@ class TrainingSet:
         windows = self._featurizer.windows(question, passage)
         if span is None:
             # One window stands for the question in every epoch; a long text's others are drawn like any negatives.
-            best = Retriever(_text(example, window) for window in windows).best(example.question, 1)[0] if windows[1:] else 0
+            best = (
+                Retriever(_text(example, window) for window in windows).best(example.question, 1)[0]
+                if windows[1:]
+                else 0
+            )
             self.samples.append(Sample(windows.pop(best), NO_ANSWER, NO_ANSWER))
             others = windows
         else:

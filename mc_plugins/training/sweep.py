@@ -59,7 +59,9 @@ class Planned(NamedTuple):
     @property
     def is_trained(self) -> bool:
         folder = self.folder
-        return (folder.path / METRICS).exists() and folder.read(METRICS)["finished"] and folder.read(CONFIG) == self.config
+        return (
+            (folder.path / METRICS).exists() and folder.read(METRICS)["finished"] and folder.read(CONFIG) == self.config
+        )
 
     def commands(self, config_path: Path) -> list[list[str]]:
         """What is left to do: a finished run with current evaluations needs nothing."""
@@ -70,7 +72,17 @@ class Planned(NamedTuple):
             if not (is_trained and result.exists() and result.stat().st_mtime >= (path / ARCHIVE_NAME).stat().st_mtime):
                 data = rescoring.data or self.config.get("validation_data_path")
                 scored = [data] if data else [self.config["train_data_path"], "--holdout"]
-                commands.append(["evaluate", str(path), *scored, "-o", json.dumps(rescoring.overrides), "--output-file", str(result)])
+                commands.append(
+                    [
+                        "evaluate",
+                        str(path),
+                        *scored,
+                        "-o",
+                        json.dumps(rescoring.overrides),
+                        "--output-file",
+                        str(result),
+                    ]
+                )
         return commands
 
 
@@ -85,7 +97,9 @@ def plan_sweep(file: str, root: Path, overrides: Json, seeds: Sequence[int] = ()
         for key, kind in (("decoding", Decoding), ("scoring", Scoring)):
             build(kind, apply_overrides({}, rescoring.overrides).get(key, {}), f"evaluations.{name}.overrides.{key}")
     planned = []
-    for seed, source, values in itertools.product(seeds or sweep.seeds, sources, itertools.product(*sweep.grid.values())):
+    for seed, source, values in itertools.product(
+        seeds or sweep.seeds, sources, itertools.product(*sweep.grid.values())
+    ):
         point = dict(zip(sweep.grid, values, strict=True))
         name = ",".join([source.stem, *(f"{key}={_label(value, sweep.grid[key])}" for key, value in point.items())])
         folder = RunFolder(root / name / f"seed_{seed}")
@@ -108,7 +122,9 @@ def _label(value: Any, values: list[Any]) -> str:
     return text if re.fullmatch(r"[\w.+-]{1,40}", text) else f"option{values.index(value)}"
 
 
-def run_sweep(planned: Sequence[Planned], workers: int | None, device: str | None, options: Sequence[str]) -> list[Path]:
+def run_sweep(
+    planned: Sequence[Planned], workers: int | None, device: str | None, options: Sequence[str]
+) -> list[Path]:
     """Runs what is left, each command in a process of its own, and returns the folders of those that failed."""
     chosen = choose_device(device)
     on_each_gpu = chosen.type == "cuda" and chosen.index is None
@@ -130,7 +146,9 @@ def run_sweep(planned: Sequence[Planned], workers: int | None, device: str | Non
             for command in commands:
                 with log_path.open("ab") as log:
                     arguments = mcrun_command([*command, "--device", place, *options])
-                    running.append(process := subprocess.Popen(arguments, stdout=log, stderr=log, env=child_environment(count)))
+                    running.append(
+                        process := subprocess.Popen(arguments, stdout=log, stderr=log, env=child_environment(count))
+                    )
                 if process.wait():
                     last_line = log_path.read_text(encoding="utf-8", errors="replace").strip().rpartition("\n")[2]
                     logger.warning("%s failed (status %d; see %s): %s", path, process.returncode, log_path, last_line)

@@ -108,7 +108,11 @@ class Trainer:
                 progress.seconds += time.perf_counter() - began
                 show(progress.batch, progress.loss_sum / progress.samples, progress.samples / progress.seconds)
                 signal_number = self.workers.any(self._interrupts.pending)
-                if signal_number or is_last or time.monotonic() - self._saved_at >= 60 * self.settings.checkpoint_minutes:
+                if (
+                    signal_number
+                    or is_last
+                    or time.monotonic() - self._saved_at >= 60 * self.settings.checkpoint_minutes
+                ):
                     self._save()
                 if signal_number:
                     self._interrupts.stop(signal_number)

@@ -41,7 +41,9 @@ def prefixed(name: str, evaluation: Evaluation) -> Json:
     return {f"{name}_{key}": value for key, value in evaluation.official().items()}
 
 
-def evaluate_together(predictor: Predictor, examples: Sequence[Example], scoring: Scoring, workers: Workers) -> Evaluation:
+def evaluate_together(
+    predictor: Predictor, examples: Sequence[Example], scoring: Scoring, workers: Workers
+) -> Evaluation:
     """Each worker answers its own stretch of the examples, and all of them get every answer."""
     first, last = (len(examples) * rank // workers.count for rank in (workers.rank, workers.rank + 1))
     mine = run_evaluation(predictor, examples[first:last], scoring)

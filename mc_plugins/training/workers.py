@@ -84,4 +84,6 @@ def _peers_alive() -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
-        raise WorkerLostError("lost contact with another worker; go on from the last checkpoint with --recover") from error
+        raise WorkerLostError(
+            "lost contact with another worker; go on from the last checkpoint with --recover"
+        ) from error

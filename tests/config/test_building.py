@@ -76,7 +76,11 @@ def test_jsonnet_imports_and_reads_the_environment(tmp_path, monkeypatch):
     monkeypatch.setenv("TOWN", "Łódź")
     (tmp_path / "part.libsonnet").write_text("\ufeff{n: 2}\r\n", encoding="utf-8")
     source = "(import 'part.libsonnet') {town: std.extVar('TOWN'), seed: (import 'bidaf.jsonnet').random_seed}"
-    assert load_config(write_lines(tmp_path / "c.jsonnet", [source]), "{n: 1 + 2}") == {"n": 3, "town": "Łódź", "seed": 13}
+    assert load_config(write_lines(tmp_path / "c.jsonnet", [source]), "{n: 1 + 2}") == {
+        "n": 3,
+        "town": "Łódź",
+        "seed": 13,
+    }
 
 
 @pytest.mark.parametrize(

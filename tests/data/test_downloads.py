@@ -45,8 +45,12 @@ def test_a_download_is_retried_and_then_cached(site):
     assert not script
 
 
-@pytest.mark.parametrize(("behaviours", "cause"), [([404], "status 404"), (["cut"] * 3, "Error"), (["wrong"] * 3, "checksum")])
-def test_a_failed_download_leaves_nothing_and_says_where_to_put_the_file(site, tmp_path, monkeypatch, behaviours, cause):
+@pytest.mark.parametrize(
+    ("behaviours", "cause"), [([404], "status 404"), (["cut"] * 3, "Error"), (["wrong"] * 3, "checksum")]
+)
+def test_a_failed_download_leaves_nothing_and_says_where_to_put_the_file(
+    site, tmp_path, monkeypatch, behaviours, cause
+):
     url, script = site
     script += behaviours
     monkeypatch.setitem(downloads.KNOWN_SHA256, url, hashlib.sha256(BODY).hexdigest())

@@ -91,7 +91,10 @@ def test_match_features_equal_a_plain_reading():
 
 def test_batches_hold_each_row_once_and_little_padding():
     lengths = np.random.default_rng(0).integers(1, 300, 2000)
-    for batches in (shuffled_batches(lengths, 32, np.random.default_rng(1)), list(bounded_batches(lengths.tolist(), 32, 4000))):
+    for batches in (
+        shuffled_batches(lengths, 32, np.random.default_rng(1)),
+        list(bounded_batches(lengths.tolist(), 32, 4000)),
+    ):
         assert sorted(np.concatenate(batches).tolist()) == list(range(2000))
         assert sum(len(batch) * lengths[batch].max() for batch in batches) < 1.1 * lengths.sum()
     assert all(len(batch) * lengths[batch].max() <= 4000 for batch in batches)

@@ -23,7 +23,9 @@ def zipped(path, **members):
 
 @pytest.mark.parametrize("form", ["clean", "header", "spaces", "bom", "gzip", "zip", "member"])
 def test_vector_files_load_in_every_form(form, tmp_path):
-    text = {"header": "3 2\n" + CLEAN, "spaces": CLEAN.replace("\n", " \r\n") + "\n", "bom": "\ufeff" + CLEAN}.get(form, CLEAN)
+    text = {"header": "3 2\n" + CLEAN, "spaces": CLEAN.replace("\n", " \r\n") + "\n", "bom": "\ufeff" + CLEAN}.get(
+        form, CLEAN
+    )
     (path := tmp_path / "v.txt").write_bytes(gzip.compress(text.encode()) if form == "gzip" else text.encode())
     if form == "zip":
         path = zipped(tmp_path / "v.zip", only=CLEAN)

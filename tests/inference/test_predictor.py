@@ -24,7 +24,9 @@ TEXT = st.text(min_size=1, max_size=200).filter(lambda text: not is_blank(text))
 def model(request):
     if request.param == "builtin":
         return request.getfixturevalue("builtin")
-    return mc_plugins.load(request.getfixturevalue("tiny_run" if request.param == "tiny" else "exported_builtin"), device="cpu")
+    return mc_plugins.load(
+        request.getfixturevalue("tiny_run" if request.param == "tiny" else "exported_builtin"), device="cpu"
+    )
 
 
 def test_an_answer_does_not_depend_on_its_batch(model):
@@ -42,7 +44,9 @@ def test_any_text_gets_answers_that_slice_out_of_it_in_any_batch(model, question
 
 
 def test_top_k_gives_only_real_distinct_spans_best_first(model):
-    short, _ = model.stream([{"question": "Colour?", "context": "Blue."}, {"question": "?", "context": BRIDGE}], top_k=20)
+    short, _ = model.stream(
+        [{"question": "Colour?", "context": "Blue."}, {"question": "?", "context": BRIDGE}], top_k=20
+    )
     assert sorted(span.answer for span in short.spans) == [".", "Blue", "Blue."]
     assert [span.score for span in short.spans] == sorted((span.score for span in short.spans), reverse=True)
     assert short.best.answer == model.answer("Colour?", "Blue.").answer
@@ -63,14 +67,18 @@ def test_an_answer_in_a_script_without_spaces_can_be_given(model):
 def test_the_last_sentence_of_a_long_text_is_found(request, name, retrieve):
     source = name if name == "builtin" else request.getfixturevalue(name)
     model = mc_plugins.load(source, overrides={"decoding.retrieve": retrieve}, device="cpu")
-    text = "Rain fell on the quiet fields, and  the cattle stood under the trees.\n" * 3500 + "The bridge opened in 1932."
+    text = (
+        "Rain fell on the quiet fields, and  the cattle stood under the trees.\n" * 3500 + "The bridge opened in 1932."
+    )
     question = "When did the bridge open?"
     long, short = model.stream([{"question": question, "context": text}, {"question": question, "context": BRIDGE}])
     assert (long.best.start, long.best.answer, short.best.answer) == (len(text) - 5, "1932", "1932")
 
 
 def test_answers_are_ranked_across_passages(builtin):
-    best = builtin.answer("When did the bridge open?", ["Bees make honey in summer.", "", BRIDGE, "The mill burned in 1811."])
+    best = builtin.answer(
+        "When did the bridge open?", ["Bees make honey in summer.", "", BRIDGE, "The mill burned in 1811."]
+    )
     assert (best.passage, best.answer) == (2, "1932")
     assert builtin.answer("When did the bridge open?", "Bees make honey in summer.").score < best.score / 3
 
@@ -91,7 +99,9 @@ def counting_predictor(shapes, **decoding):
 @pytest.mark.parametrize("no_answer", [False, True])
 def test_the_score_is_one_softmax_over_all_windows_in_bounded_batches(no_answer):
     shapes = []
-    (prediction,) = counting_predictor(shapes, no_answer=no_answer).answer_all([Question("?", ("a " * 70 + "1932" + " a" * 29,))])
+    (prediction,) = counting_predictor(shapes, no_answer=no_answer).answer_all(
+        [Question("?", ("a " * 70 + "1932" + " a" * 29,))]
+    )
     total = math.exp(2) + 99 * math.exp(-1) + no_answer
     assert (prediction.best.answer, prediction.best.start) == ("1932", 140)
     assert prediction.best.score == pytest.approx((math.exp(2) / total) ** 2)
@@ -107,7 +117,10 @@ def test_an_abstention_is_empty_with_null_offsets():
 
 def test_only_evaluation_cuts_a_passage():
     question = Question("?", ("a " * 20 + "1932",))
-    assert [next(counting_predictor([]).answer_all([question], cut=cut)).best.answer for cut in (False, True)] == ["1932", "a"]
+    assert [next(counting_predictor([]).answer_all([question], cut=cut)).best.answer for cut in (False, True)] == [
+        "1932",
+        "a",
+    ]
 
 
 def test_it_can_be_called_as_the_transformers_pipeline_was(builtin):
@@ -116,7 +129,9 @@ def test_it_can_be_called_as_the_transformers_pipeline_was(builtin):
     assert one == {"answer": "1932", "start": 21, "end": 25, "score": builtin.answer(**asked).score}
     assert builtin(asked) == builtin(*asked.values()) == one
     assert [each["answer"] for each in builtin([asked, asked])] == ["1932", "1932"]
-    assert [each["answer"] for each in builtin(question=[asked["question"], "What is it built of?"], context=BRIDGE)] == ["1932", "granite"]
+    assert [
+        each["answer"] for each in builtin(question=[asked["question"], "What is it built of?"], context=BRIDGE)
+    ] == ["1932", "granite"]
     assert [len(each["answer"].split()) for each in builtin(**asked, top_k=3, max_answer_len=1)] == [1, 1, 1]
     unhelpful = builtin(question=asked["question"], context="Bees make honey.", handle_impossible_answer=True)
     assert (unhelpful["answer"], unhelpful["start"]) == ("", 0)

@@ -47,17 +47,24 @@ def test_a_trained_archive_needs_no_base_model(folder, tmp_path, name, mcrun):
     base = shutil.copytree(folder, tmp_path / "base")
     config = testing.tiny_config(name, {"featurizer.model_name": base, "trainer.num_epochs": 1})
     # A softmax cancels these biases.
-    before = testing.check_model(config, tmp_path, ["key.bias", "qa_outputs.bias", "LayerNorm.bias"]).answers("When?", BRIDGE)
+    before = testing.check_model(config, tmp_path, ["key.bias", "qa_outputs.bias", "LayerNorm.bias"]).answers(
+        "When?", BRIDGE
+    )
     shutil.rmtree(base)
     assert mc_plugins.load(tmp_path / "run", device="cpu").answers("When?", BRIDGE) == before
     assert "Transformer" in mcrun("export", tmp_path / "run", tmp_path / "onnx").error
 
 
 def test_a_folder_can_be_finetuned_and_calibrated(folder, tmp_path):
-    metrics = mc_plugins.finetune(f"hf://{folder}", testing.TINY_DATA, tmp_path / "run", overrides={"trainer.num_epochs": 1})
+    metrics = mc_plugins.finetune(
+        f"hf://{folder}", testing.TINY_DATA, tmp_path / "run", overrides={"trainer.num_epochs": 1}
+    )
     assert mc_plugins.evaluate(tmp_path / "run", testing.TINY_DATA, holdout=metrics["best_epoch"] is not None)["total"]
     result = mc_plugins.calibrate(f"hf://{folder}", testing.TINY_DATA, output=tmp_path / "calibrated.tar.gz")
-    assert mc_plugins.load(tmp_path / "calibrated.tar.gz").predictor.decoding.calibration.slope == result["decoding"]["calibration"]["slope"]
+    assert (
+        mc_plugins.load(tmp_path / "calibrated.tar.gz").predictor.decoding.calibration.slope
+        == result["decoding"]["calibration"]["slope"]
+    )
 
 
 def test_remote_code_is_never_run(folder, tmp_path):

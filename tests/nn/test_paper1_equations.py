@@ -77,7 +77,9 @@ def test_equations_1_to_4_in_values_and_gradients(readout, passes):
     output = module(x, MASK, asked)
     assert_rows(output, by_loop)
     losses = output[MASK].square().sum(), sum(by_loop(row, n).square().sum() for row, n in enumerate(LENGTHS))
-    got, wanted = (torch.autograd.grad(y, [x, asked.summary, *module.parameters()], materialize_grads=True) for y in losses)
+    got, wanted = (
+        torch.autograd.grad(y, [x, asked.summary, *module.parameters()], materialize_grads=True) for y in losses
+    )
     torch.testing.assert_close(got, wanted, atol=1e-4, rtol=1e-3)
 
 
@@ -107,7 +109,8 @@ def test_equations_5_to_7_mix_the_question_in(similarity, query_dim):
     layer = made(Seq2SeqEncoder, {"type": "attention_mix", "similarity": similarity}, input_dim=5, query_dim=query_dim)
     x, asked = torch.randn(3, 8, 5), query(query_dim)
     assert_rows(
-        layer(x, MASK, asked), lambda row, n: attention_loop(layer, x[row, :n], asked.states[row, : QUESTION_LENGTHS[row]])
+        layer(x, MASK, asked),
+        lambda row, n: attention_loop(layer, x[row, :n], asked.states[row, : QUESTION_LENGTHS[row]]),
     )
 
 

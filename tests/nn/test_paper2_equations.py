@@ -90,13 +90,19 @@ def test_equation_5_attends_both_ways():
         scores = torch.tensor([[(w @ torch.cat([p, u, p * u])).item() for u in question] for p in passage])
         to_passage = scores.max(1).values.softmax(0) @ passage
         to_question = [each.softmax(0) @ question for each in scores]
-        return torch.stack([torch.cat([p, u, p * u, p * to_passage]) for p, u in zip(passage, to_question, strict=True)])
+        return torch.stack(
+            [torch.cat([p, u, p * u, p * to_passage]) for p, u in zip(passage, to_question, strict=True)]
+        )
 
     assert_rows(layer(x, MASK, asked), by_loop)
 
 
 def test_equations_6_and_7_condition_the_end_on_the_start():
-    spec = {"type": "bidaf", "modelling": {"type": "lstm", "hidden_size": 2}, "end_encoder": {"type": "lstm", "hidden_size": 3}}
+    spec = {
+        "type": "bidaf",
+        "modelling": {"type": "lstm", "hidden_size": 2},
+        "end_encoder": {"type": "lstm", "hidden_size": 3},
+    }
     head, x = made(SpanHead, spec, input_dim=5), torch.randn(3, 8, 5)
 
     def by_loop(row, n):

@@ -1,6 +1,5 @@
 """Choosing a reader from a file's name and first character."""
 
-import os
 from collections.abc import Iterator
 
 from overrides import override
@@ -9,7 +8,7 @@ from mc_plugins.data.readers.base import DatasetReader, RowReader
 from mc_plugins.data.readers.fields import Row
 from mc_plugins.data.readers.json_formats import JsonReader
 from mc_plugins.data.readers.tables import DelimitedReader, WorkbookReader
-from mc_plugins.data.text_files import open_text
+from mc_plugins.data.text_files import is_file, open_text
 from mc_plugins.errors import DataError
 
 
@@ -31,7 +30,7 @@ def _reader_for(path: str) -> type[RowReader]:
     if name.endswith((".csv", ".tsv")):
         return DelimitedReader
     # A pipe can be read only once, so it cannot be looked at first.
-    if name.endswith((".json", ".jsonl", ".ndjson")) or not os.path.isfile(path):
+    if name.endswith((".json", ".jsonl", ".ndjson")) or not is_file(path):
         return JsonReader
     with open_text(path) as file:
         return JsonReader if file.read(4096).lstrip().startswith(("{", "[")) else DelimitedReader

@@ -65,4 +65,6 @@ def _example_of(row: Row) -> Example:
     question, context = (text_of("" if fields.get(key, 0) is None else fields.get(key), key) for key in _TEXTS)
     RECORD_SIZE.check(len(question) + len(context), "the record")
     title = fields.get("title")
-    return Example(fields.get("id"), question, context, answers_of(fields), text_of(str(title), "title") if title else None)
+    return Example(
+        fields.get("id"), question, context, answers_of(fields), text_of(str(title), "title") if title else None
+    )

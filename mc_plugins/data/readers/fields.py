@@ -111,7 +111,7 @@ def answers_of(fields: Mapping[str, Any]) -> tuple[Answer, ...] | None:
         return ()
     if given is None:
         return None
-    answers = []
+    answers: list[Answer] = []
     for part in _as_list(given if isinstance(given, list | dict) else [given]):
         if isinstance(part, dict):
             part = {_plain(str(key)): value for key, value in part.items()}

@@ -69,7 +69,9 @@ class JsonReader(RowReader):
     def _walk(self, node: Any, where: str, inherited: Json) -> Iterator[Row]:
         """Descends through SQuAD's and MRQA's lists, handing each question its passage and title."""
         row = self.names.row(where or "record 1", node)
-        nested = None if row.problem or "question" in row.fields else next(filter(node.__contains__, _NESTED_LISTS), None)
+        nested = (
+            None if row.problem or "question" in row.fields else next(filter(node.__contains__, _NESTED_LISTS), None)
+        )
         if nested is None:
             yield row._replace(fields=inherited | _with_detected_answers(row.fields, node))
         elif not isinstance(node[nested], list):

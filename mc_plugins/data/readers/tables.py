@@ -64,7 +64,9 @@ class TableReader(RowReader):
         for index, name in enumerate(header):
             field = self.names.field_of(name)
             if field in columns and field != "id":
-                raise self._ambiguous(label, f"both '{header[columns[field]]}' and '{name}' could be the {field}", header)
+                raise self._ambiguous(
+                    label, f"both '{header[columns[field]]}' and '{name}' could be the {field}", header
+                )
             if field:
                 columns.setdefault(field, index)
         if absent := [name for field, name in self.names.columns.items() if field not in columns]:
@@ -150,7 +152,9 @@ class WorkbookReader(TableReader):
                 for sheet in usable:
                     yield from self.table_rows(_sheet_cells(sheet), path)
             except (zipfile.BadZipFile, KeyError, SyntaxError, ValueError) as error:
-                raise DataError(f"{path} is not a readable .xlsx workbook ({error}); save it as .xlsx or CSV") from error
+                raise DataError(
+                    f"{path} is not a readable .xlsx workbook ({error}); save it as .xlsx or CSV"
+                ) from error
 
     def _has_header(self, sheet: Any) -> bool:
         return any(self.is_header(cells) for _, cells in itertools.islice(_sheet_cells(sheet), _HEADER_SEARCH_ROWS))

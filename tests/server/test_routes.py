@@ -1,0 +1,110 @@
+import json
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+import requests
+from samples import BRIDGE, wait_for, write_lines
+
+ASKED = {"question": "When did the bridge open?", "context": BRIDGE}
+LONG = ASKED | {"context": "Rain fell on the quiet fields. " * 25_000 + BRIDGE}
+
+
+def post(url, body, route="/predict", **options):
+    return requests.post(url + route, data=body if isinstance(body, bytes) else json.dumps(body), timeout=60, **options)
+
+
+def is_busy(url, **options):
+    return "mcrun_records_waiting 0.0" not in requests.get(url + "/metrics", timeout=60, **options).text
+
+
+def test_requests_together_get_the_answers_of_predict(url, exported_builtin, mcrun, tmp_path):
+    records = [ASKED | {"id": n, "context": "Bees hum. " * n + BRIDGE} for n in range(24)] + [
+        {"id": "bad", "question": 1}
+    ]
+    wanted = mcrun("predict", exported_builtin, write_lines(tmp_path / "a.jsonl", records)).lines[:-1]
+    with ThreadPoolExecutor(25) as pool:
+        *good, bad = pool.map(lambda record: post(url, record), records)
+    assert [each.json() for each in good] == [pytest.approx(line, abs=1e-5) for line in wanted]
+    assert (bad.status_code, bad.json()) == (422, {"id": "bad", "error": "'question' must be a string, not a number"})
+    *listed, failed = post(url, records).json()
+    assert (listed, failed) == ([pytest.approx(line, abs=1e-5) for line in wanted], bad.json())
+    assert len(post(url, ASKED, "/predict?top_k=3").json()["answers"]) == 3
+    assert 'mcrun_requests_total{route="/predict",status="422"}' in requests.get(url + "/metrics", timeout=60).text
+
+
+@pytest.mark.parametrize(
+    ("body", "route", "status", "message"),
+    [
+        (b"{oops", "/predict", 400, "not valid JSON"),
+        (b"\xff", "/predict", 400, "UTF-8"),
+        (b"[" * 5000, "/predict", 400, "MCRUN_MAX_JSON_DEPTH"),
+        (None, "/predict", 422, "must be an object"),
+        (ASKED | {"context": " "}, "/predict", 422, "'context' is empty"),
+        (ASKED | {"question": "\ud83d", "id": "\ud83d"}, "/explain", 422, "'question' holds half of a surrogate"),
+        (ASKED, "/predict?top_k=x", 422, "'top_k'"),
+        (ASKED, "/predict?top_k=99999", 422, "MCRUN_MAX_TOP_K"),
+        ([{}] * 65, "/predict", 413, "--max-queue"),
+        (b" " * 1_000_001, "/predict", 413, "--max-body-bytes"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_bad_request_gets_a_4xx_that_names_the_cause(url, body, route, status, message):
+    response = post(url, body, route)
+    assert response.status_code == status
+    assert message in response.json()["error"]
+
+
+def test_a_body_without_a_length_is_bounded_too(url):
+    assert requests.post(url + "/predict", data=iter([b" " * 100_000] * 11), timeout=60).status_code == 413
+
+
+def test_a_huge_document_starves_nobody_and_a_full_queue_refuses(url):
+    with ThreadPoolExecutor() as pool:
+        huge = pool.submit(post, url, LONG)
+        wait_for(lambda: is_busy(url))
+        assert post(url, [ASKED] * 64).status_code == 503
+        assert post(url, ASKED).json()["answer"] == "1932"
+        assert not huge.done()
+        assert huge.result().json()["answer"] == "1932"
+
+
+def test_a_token_guards_it_sigterm_finishes_its_work_and_no_text_is_logged(serve, exported_builtin):
+    process, url = serve(exported_builtin, MCRUN_TOKEN="open sesame")
+    right = {"Authorization": "Bearer open sesame"}
+    assert [post(url, ASKED, headers=h).status_code for h in ({}, {"Authorization": "Bearer é"}, right)] == [
+        401,
+        401,
+        200,
+    ]
+    assert [requests.get(url + route, timeout=60).status_code for route in ("/metrics", "/health", "/?q=bridge")] == [
+        401,
+        200,
+        200,
+    ]
+    with ThreadPoolExecutor() as pool:
+        accepted = pool.submit(post, url, LONG, headers=right)
+        wait_for(lambda: is_busy(url, headers=right))
+        process.send_signal(signal.SIGTERM)
+        assert accepted.result().json()["answer"] == "1932"
+    assert process.communicate(timeout=20) == ("", "")
+    assert process.returncode == 0
+
+
+def test_a_busy_port_is_one_line(url, mcrun):
+    assert (
+        "Address already in use; choose another --port"
+        in mcrun("serve", "builtin", "--port", url.rpartition(":")[2]).error
+    )
+
+
+def test_schemathesis_finds_no_server_error(url, tmp_path):
+    checks = "not_a_server_error,status_code_conformance,response_schema_conformance,content_type_conformance"
+    command = [Path(sys.executable).with_name("schemathesis"), "run", url + "/openapi.json", "--checks", checks]
+    result = subprocess.run(
+        [*command, "--max-examples=25", "--seed=0"], cwd=tmp_path, capture_output=True, text=True, check=False
+    )
+    assert result.returncode == 0, result.stdout

@@ -1,0 +1,41 @@
+import json
+
+from samples import config_file
+
+from mc_plugins import testing
+
+
+def sweep_file(folder, **keys):
+    config_file(folder, {"trainer.num_epochs": 1})
+    (path := folder / "sweep.jsonnet").write_text(json.dumps({"configs": ["quick.jsonnet"], **keys}))
+    return path
+
+
+def test_a_sweep_survives_a_failure_and_later_does_only_what_is_left(tmp_path, mcrun, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    evaluations = {"short": {"overrides": {"decoding.max_span_tokens": 1}}}
+    file = sweep_file(
+        tmp_path, grid={"train_data_path": ["late.json", testing.TINY_DATA]}, seeds=[4], evaluations=evaluations
+    )
+    assert "1 of 2 runs failed" in mcrun("sweep", file, "-s", "runs").error
+    finished = tmp_path / "runs" / "quick,train_data_path=option1" / "seed_4"
+    written = {path: path.stat().st_mtime_ns for path in finished.rglob("*")}
+    assert json.loads((finished / "config.json").read_text())["random_seed"] == 4
+
+    (tmp_path / "late.json").write_text('{"question": "Where?", "context": "At the mill.", "answer": "mill"}')
+    assert mcrun("sweep", file, "-s", "runs").status == 0
+    assert {path: path.stat().st_mtime_ns for path in finished.rglob("*")} == written
+    rows = mcrun("compare", "runs", "--evaluation", "short", "--format", "json").json["rows"]
+    assert [row["name"] for row in rows] == [
+        "quick,train_data_path=late.json / short",
+        "quick,train_data_path=option1 / short",
+    ]
+
+
+def test_every_config_is_checked_before_the_first_starts(tmp_path, mcrun):
+    file = sweep_file(tmp_path, grid={"model.passage_encoder.1.gated.hidden_size": [6, 5]})
+    assert (
+        "hidden_size=5: model.passage_encoder[1]: widths must agree"
+        in mcrun("sweep", file, "-s", tmp_path / "runs").error
+    )
+    assert not (tmp_path / "runs").exists()

@@ -1,0 +1,97 @@
+import json
+import os
+import socket
+import subprocess
+import sys
+
+import psutil
+import pytest
+from samples import config_file, start, wait_for, write_lines
+
+import mc_plugins
+from mc_plugins import testing
+from mc_plugins.data.labelled import read_dataset
+
+
+def epochs(run):
+    return [json.loads(path.read_text()) for path in sorted(run.glob("metrics_epoch_*.json"))]
+
+
+def first_questions(path, count):
+    examples = read_dataset(testing.TINY_DATA).examples[:count]
+    return write_lines(
+        path, [{"question": e.question, "context": e.context, "answer": e.answers[0].text} for e in examples]
+    )
+
+
+@pytest.mark.parametrize("dev_questions", [5, 1])
+def test_two_workers_match_one(tmp_path, dev_questions):
+    # One pass with attention over the episode leaves the memory's GRU without a gradient. The last batch has one row.
+    memory = {"type": "episodic_memory", "readout": "attention_mix"}
+    changes = {
+        "train_data_path": first_questions(tmp_path / "train.jsonl", 7),
+        "validation_data_path": first_questions(tmp_path / "dev.jsonl", dev_questions),
+        "model.interaction": memory,
+        "data_loader.batch_size": 2,
+        "trainer": {"patience": 1, "num_epochs": 3, "optimizer": {"type": "sgd", "lr": 0.1}},
+    }
+    config = config_file(tmp_path, changes, dropout=False)
+    together = start("train", config, "-s", tmp_path / "two", "--workers", 2, "--device", "cpu")
+    mc_plugins.train(config, tmp_path / "one", device="cpu")
+    out, err = together.communicate(timeout=120)
+    assert together.returncode == 0, err
+    for one, two in zip(epochs(tmp_path / "one"), epochs(tmp_path / "two"), strict=True):
+        assert two["training_loss"] == pytest.approx(one["training_loss"], rel=1e-5)
+        assert (two["validation_f1"], two["validation_total"]) == (one["validation_f1"], dev_questions)
+    assert json.loads(out)["best_validation_f1"] == mc_plugins.evaluate(tmp_path / "two", tmp_path / "dev.jsonl")["f1"]
+
+
+@pytest.mark.parametrize("victim", ["worker", "launcher"])
+def test_a_kill_ends_all_workers_and_the_run_recovers_with_another_number(tmp_path, victim):
+    run, config = tmp_path / "run", config_file(tmp_path, {"trainer.num_epochs": 12})
+    launcher = start("train", config, "-s", run, "--workers", 2, "--device", "cpu")
+    wait_for((run / "metrics_epoch_1.json").exists)
+    workers = psutil.Process(launcher.pid).children()
+    (launcher if victim == "launcher" else workers[1]).kill()
+    _, err = launcher.communicate(timeout=20)  # The pipes close only when every worker has gone.
+    assert (len(workers), launcher.returncode != 0, "Traceback" in err) == (2, True, False)
+    assert mc_plugins.train(config, run, recover=True, device="cpu")["training_epochs"] == 12
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="names the loopback interface")
+def test_two_nodes_under_torchrun_train_and_recover_without_a_shared_disk(tmp_path):
+    config = config_file(tmp_path, {"trainer.num_epochs": 1})
+    for options in ([], ["--recover", "-o", "{'trainer.num_epochs': 2}"]):
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        torchrun = [
+            sys.executable,
+            "-m",
+            "torch.distributed.run",
+            "--nnodes=2",
+            "--master-addr=127.0.0.1",
+            f"--master-port={port}",
+        ]
+        nodes = [
+            subprocess.Popen(
+                [
+                    *torchrun,
+                    f"--node-rank={rank}",
+                    "-m",
+                    "mc_plugins",
+                    "train",
+                    config,
+                    "--serialization-dir",
+                    tmp_path / f"node{rank}",
+                    "--device",
+                    "cpu",
+                    *options,
+                ],
+                env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"},
+            )
+            for rank in range(2)
+        ]
+        assert [node.wait(timeout=180) for node in nodes] == [0, 0]
+    assert len(epochs(tmp_path / "node0")) == 2
+    assert "recovered at epoch 1" in (tmp_path / "node0" / "out.log").read_text()
+    assert not (tmp_path / "node1").exists()
