@@ -62,8 +62,9 @@ class Evaluation:
             )
             decoding = dataclasses.replace(decoding, calibration=fitted)
         if abstain:
-            if_answered = np.array([score.f1 for score in self.scores()])
             if_abstained = np.array([float(not example.answers) for example in self.examples])
+            # The official rule takes a span of mere punctuation for an abstention, but a user would not.
+            if_answered = np.array([score.f1 for score in self.scores()]) * (1 - if_abstained)
             decoding = dataclasses.replace(decoding, threshold=best_threshold(margins, if_answered, if_abstained))
         rescored = []
         for each in self.predictions:

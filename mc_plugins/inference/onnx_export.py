@@ -137,12 +137,25 @@ def _quantized(graph: bytes) -> bytes:
     try:
         with tempfile.TemporaryDirectory() as folder:
             source, target = Path(folder, "fp32.onnx"), Path(folder, "int8.onnx")
-            source.write_bytes(graph)
+            source.write_bytes(_with_lstms_untied(graph))
             # Seven-bit weights cannot overflow on processors without VNNI.
             quantization.quantize_dynamic(source, target, ["MatMul", "LSTM"], per_channel=True, reduce_range=True)
             return target.read_bytes()
     finally:
         logging.disable(logging.NOTSET)
+
+
+def _with_lstms_untied(graph: bytes) -> bytes:
+    """onnxruntime's quantizer reshapes an LSTM's weights in place, which breaks a second LSTM that shares them."""
+    model = import_extra("onnx", "onnx").load_from_string(graph)
+    tensors = {tensor.name: tensor for tensor in model.graph.initializer}
+    for node in model.graph.node:
+        if node.op_type == "Identity" and node.input[0] in tensors:
+            tensors[node.output[0]] = tensors[node.input[0]]
+        for index in (1, 2) if node.op_type == "LSTM" else ():
+            model.graph.initializer.append(tensors[node.input[index]])
+            node.input[index] = model.graph.initializer[-1].name = f"{node.name}/weights{index}"
+    return model.SerializeToString()
 
 
 def _check_quantized(network: OnnxNetwork, loaded: LoadedModel, batches: Sequence[Batch]) -> None:

@@ -151,7 +151,8 @@ def run_sweep(
                     )
                 if process.wait():
                     last_line = log_path.read_text(encoding="utf-8", errors="replace").strip().rpartition("\n")[2]
-                    logger.warning("%s failed (status %d; see %s): %s", path, process.returncode, log_path, last_line)
+                    cause = last_line.removeprefix("error: ")
+                    logger.warning("%s failed (status %d; see %s): %s", path, process.returncode, log_path, cause)
                     return False
             return True
         finally:

@@ -198,7 +198,8 @@ def test_a_model_learns_to_abstain_and_stores_its_threshold(tmp_path):
         "train_data_path": data,
         "validation_data_path": data,
         "decoding.no_answer": True,
-        "trainer.num_epochs": 6,
+        "data_loader.negatives": 0,
+        "trainer": {"num_epochs": 12, "optimizer.lr": 0.05},
     }
     mc_plugins.train(quick_config(changes), tmp_path / "run")
     scores = mc_plugins.evaluate(tmp_path / "run", data)
