@@ -2,7 +2,7 @@
 local squad = import 'squad.libsonnet';
 {
   width: 128,
-  dropout_rate: 0.15,
+  dropout_rate: 0.1,
 
   dropout: { type: 'dropout', rate: $.dropout_rate, shared_over_time: true },
   shared(name):: { type: 'shared', name: name },
@@ -47,11 +47,11 @@ local squad = import 'squad.libsonnet';
       head: { type: 'pointer' },
     },
     decoding: { max_span_tokens: 20, no_answer: true },
-    data_loader: { batch_size: 64, negatives: 0.25 },
+    data_loader: { batch_size: 64, negatives: 0.2 },
     trainer: {
-      num_epochs: 10,
-      optimizer: { type: 'muon', lr: 0.009, weight_decay: 0.05 },
-      learning_rate_scheduler: { type: 'linear', warmup: 0.03 },
+      num_epochs: 9,
+      optimizer: { type: 'muon', lr: 0.0025, weight_decay: 0.06 },
+      learning_rate_scheduler: { type: 'linear', warmup: 0.01 },
       grad_norm: 5,
     },
     random_seed: 13,
