@@ -1,0 +1,76 @@
+"""Times AllenNLP's stock BiDAF on a SQuAD-format file: one training pass, then one prediction pass.
+
+Usage: DIR/bin/python throughput.py FILE.json [--predict-only]
+Prints one JSON line. Reading and indexing are left out of both figures, which favours AllenNLP.
+"""
+
+import json
+import sys
+import time
+
+import allennlp_models.rc  # noqa: F401  (registers the reader and the model)
+import torch
+from allennlp.common import Params
+from allennlp.data import DatasetReader, Vocabulary
+from allennlp.data.data_loaders import MultiProcessDataLoader
+from allennlp.data.samplers import BucketBatchSampler
+from allennlp.models import Model
+
+
+def lstm(input_size, **more):
+    return dict(type="lstm", bidirectional=True, input_size=input_size, hidden_size=100, **more)
+
+
+BYTES = {"byte_encoding": "utf-8", "start_tokens": [259], "end_tokens": [260]}
+READER = {
+    "type": "squad",
+    "token_indexers": {
+        "tokens": {"type": "single_id", "lowercase_tokens": True},
+        "token_characters": {"type": "characters", "character_tokenizer": BYTES, "min_padding_length": 5},
+    },
+}
+EMBEDDERS = {
+    "tokens": {"type": "embedding", "embedding_dim": 100, "trainable": False},
+    "token_characters": {
+        "type": "character_encoding",
+        "embedding": {"num_embeddings": 262, "embedding_dim": 16},
+        "encoder": {"type": "cnn", "embedding_dim": 16, "num_filters": 100, "ngram_filter_sizes": [5]},
+        "dropout": 0.2,
+    },
+}
+MODEL = {
+    "type": "bidaf",
+    "text_field_embedder": {"token_embedders": EMBEDDERS},
+    "num_highway_layers": 2,
+    "phrase_layer": lstm(200),
+    "matrix_attention": {"type": "linear", "combination": "x,y,x*y", "tensor_1_dim": 200, "tensor_2_dim": 200},
+    "modeling_layer": lstm(800, num_layers=2, dropout=0.2),
+    "span_end_encoder": lstm(1400),
+    "dropout": 0.2,
+}
+
+reader = DatasetReader.from_params(Params(READER))
+loader = MultiProcessDataLoader(reader, sys.argv[1], batch_sampler=BucketBatchSampler(60), quiet=True)
+vocab = Vocabulary.from_instances(loader.iter_instances())
+loader.index_with(vocab)
+batches = list(loader)
+count = sum(len(batch["metadata"]) for batch in batches)
+model = Model.from_params(Params(MODEL), vocab=vocab)
+result = {"questions": count, "threads": torch.get_num_threads()}
+
+if "--predict-only" not in sys.argv:
+    optimizer = torch.optim.Adam(p for p in model.parameters() if p.requires_grad)
+    began = time.perf_counter()
+    for batch in batches:
+        optimizer.zero_grad()
+        model(**batch)["loss"].backward()
+        optimizer.step()
+    result["train_per_second"] = count / (time.perf_counter() - began)
+
+model.eval()
+began = time.perf_counter()
+with torch.no_grad():
+    for batch in batches:
+        model(**batch)
+result["predict_per_second"] = count / (time.perf_counter() - began)
+print(json.dumps(result))

@@ -1,0 +1,93 @@
+"""What the benchmarks share: the data, timing a process, and recording a result."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+
+from mc_plugins import Example
+from mc_plugins.config.jsonnet import load_config
+from mc_plugins.data.labelled import read_dataset
+from mc_plugins.files import write_json
+from mc_plugins.inference.hardware import choose_precision, describe
+from mc_plugins.training.launcher import usable_cores
+from mc_plugins.types import Json
+
+RESULTS = Path(__file__).parent.parent / "results" / "benchmarks"
+MCRUN = [sys.executable, "-m", "mc_plugins"]
+TRAIN, DEV = (load_config("bidaf")[key] for key in ("train_data_path", "validation_data_path"))
+CPU = torch.device("cpu")
+
+# A child's peak memory counts what its parent held when it forked, so a small process starts the real one.
+_METER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+status = subprocess.call(sys.argv[1:])
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, end="")
+sys.exit(status)
+"""
+
+
+class Measured(NamedTuple):
+    out: str
+    seconds: float
+    megabytes: float
+
+
+def measure(command: Sequence[Any], environment: Mapping[str, str] | None = None) -> Measured:
+    arguments = [sys.executable, "-c", _METER, *map(str, command)]
+    done = subprocess.run(
+        arguments, env=os.environ | dict(environment or {}), capture_output=True, text=True, check=False
+    )
+    if done.returncode:
+        raise SystemExit(f"{command} failed:\n{done.stderr[-2000:]}")
+    out, _, usage = done.stdout.rpartition("\n")
+    seconds, peak = map(float, usage.split())
+    return Measured(out, seconds, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024))
+
+
+def dev_sample(count: int) -> list[Example]:
+    """Whole passages with all their questions, spread evenly over SQuAD dev."""
+    examples = read_dataset(DEV).examples
+    passages = list(dict.fromkeys(example.context for example in examples))
+    chosen = set(passages[:: max(1, len(examples) // (count * 6 // 5))])
+    return [example for example in examples if example.context in chosen][:count]
+
+
+def write_squad(path: Path, examples: Sequence[Example]) -> Path:
+    paragraphs: dict[str, list[Json]] = {}
+    for example in examples:
+        answers = [{"text": text, "answer_start": start} for text, start in example.answers or ()]
+        paragraphs.setdefault(example.context, []).append(
+            {"id": example.id, "question": example.question, "answers": answers}
+        )
+    article = {"title": "sample", "paragraphs": [{"context": text, "qas": qas} for text, qas in paragraphs.items()]}
+    path.write_text(json.dumps({"version": "1.1", "data": [article]}), encoding="utf-8")
+    return path
+
+
+def record(name: str, figures: Json) -> None:
+    """Prints the figures, and keeps them where `results.rebuild` reads them."""
+    machine = {
+        "processor": describe(CPU),
+        "cores": usable_cores(),
+        "native_bf16": choose_precision("auto", CPU) == "bf16",
+        "torch": str(torch.__version__),
+    }
+    write_json(RESULTS / f"{name}.json", {"machine": machine, **figures})
+    print(json.dumps(figures, indent=2))
+
+
+def best_seconds(work: Any, repeats: int = 3) -> float:
+    times = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - began)
+    return min(times)
