@@ -26,6 +26,13 @@ class TrainingError(McError):
     """A run cannot start or go on."""
 
 
+class WorkerLostError(TrainingError):
+    """One of a run's processes has gone."""
+
+    def __init__(self) -> None:
+        super().__init__("a worker was killed or cannot be reached; go on from the last checkpoint with --recover")
+
+
 class TrainingInterruptedError(TrainingError):
     """A signal stopped the run after it had saved its state."""
 

@@ -11,7 +11,14 @@ from mc_plugins.cli import options
 from mc_plugins.cli.output import print_json
 from mc_plugins.cli.tuning import flush_denormals
 from mc_plugins.config.jsonnet import load_config
-from mc_plugins.training.launcher import follow_launcher, launch_workers
+from mc_plugins.errors import WorkerLostError
+from mc_plugins.training.launcher import (
+    RENDEZVOUS_VARIABLE,
+    WORKER_LOST_STATUS,
+    default_workers,
+    follow_launcher,
+    launch_workers,
+)
 
 
 def train(
@@ -21,7 +28,10 @@ def train(
     recover: options.Recover = False,
     force: options.Force = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Read the data and build the model, then stop.")] = False,
-    workers: Annotated[int, typer.Option(min=1, help="Processes that train together on this machine.")] = 1,
+    workers: Annotated[
+        int | None,
+        typer.Option(min=1, help="Processes that train together. Default: 2 for large data on a CPU, else 1."),
+    ] = None,
     device: options.Device = None,
     precision: options.TrainingPrecision = None,
     include_package: options.IncludePackage = None,
@@ -29,14 +39,20 @@ def train(
     """Train a model from a config."""
     follow_launcher()
     resolved = load_config(config, options.merged(overrides, {"trainer.precision": precision}))
-    if workers > 1 and not dry_run and "RANK" not in os.environ:
-        raise typer.Exit(launch_workers(sys.argv[1:], workers))
+    if not dry_run and "RANK" not in os.environ and (count := workers or default_workers(resolved, device)) > 1:
+        raise typer.Exit(launch_workers(sys.argv[1:], count))
     flush_denormals()
     from mc_plugins.training import run
 
     if dry_run:
         print(run.dry_run(resolved))
         return
-    metrics = run.run_training(resolved, serialization_dir or Path("runs", Path(config).stem), recover, force, device)
+    folder = serialization_dir or Path("runs", Path(config).stem)
+    try:
+        metrics = run.run_training(resolved, folder, recover, force, device)
+    except WorkerLostError:
+        if RENDEZVOUS_VARIABLE in os.environ:  # Our launcher reports it, once for all workers.
+            raise typer.Exit(WORKER_LOST_STATUS) from None
+        raise
     if os.environ.get("RANK", "0") == "0":
         print_json(metrics)

@@ -1,5 +1,6 @@
 """Starting worker processes on this machine."""
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -10,11 +11,16 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from mc_plugins.errors import TrainingError
+from mc_plugins.data.downloads import locate
+from mc_plugins.data.text_files import is_file
+from mc_plugins.errors import WorkerLostError
+from mc_plugins.types import Json
 
 RENDEZVOUS_VARIABLE = "MCRUN_RENDEZVOUS"
 LAUNCHER_VARIABLE = "MCRUN_LAUNCHER_PID"
+WORKER_LOST_STATUS = 3
 _GRACE_SECONDS = 10
+_LARGE_DATA_BYTES = 4_000_000
 
 
 def usable_cores() -> int:
@@ -46,9 +52,25 @@ def follow_launcher() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
+def default_workers(config: Json, device: str | None) -> int:
+    """Two processes train a recurrent model faster than one with all the threads, once the data repays their start.
+
+    A user who has set the number of threads has chosen already.
+    """
+    data, featurizer = config.get("train_data_path"), config.get("featurizer")
+    is_recurrent = not isinstance(featurizer, dict) or featurizer.get("type", "words") == "words"
+    if sys.platform != "linux" or usable_cores() < 2 or "OMP_NUM_THREADS" in os.environ:
+        return 1
+    if not is_recurrent or not isinstance(data, str) or not is_file(data):
+        return 1
+    from mc_plugins.inference.hardware import choose_device
+
+    return 2 if locate(data).path.stat().st_size >= _LARGE_DATA_BYTES and choose_device(device).type == "cpu" else 1
+
+
 def launch_workers(arguments: Sequence[str], count: int) -> int:
     """Runs `mcrun` with these arguments in `count` processes that train together, and returns their status."""
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as from_the_others:
         # A file to meet at and the loopback interface keep the workers off the network.
         loopback = {"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else {}
         shared = loopback | child_environment(count) | {RENDEZVOUS_VARIABLE: Path(folder, "meeting").as_uri()}
@@ -56,25 +78,39 @@ def launch_workers(arguments: Sequence[str], count: int) -> int:
             subprocess.Popen(
                 mcrun_command(arguments),
                 env=shared | {"WORLD_SIZE": str(count), "RANK": str(rank), "LOCAL_RANK": str(rank)},
+                stderr=from_the_others if rank else None,
                 start_new_session=True,  # A terminal's Ctrl-C then reaches each of them once, through us.
             )
             for rank in range(count)
         ]
+        status = _wait(workers)
+        if status is not None and status >= 0 and status != WORKER_LOST_STATUS:
+            return status  # The first worker has said all that there is to say.
+        from_the_others.seek(0)
+        if said := from_the_others.read().decode(errors="replace"):
+            print(said, end="", file=sys.stderr)
+            return 1
+    raise WorkerLostError
 
-        def forward(number: int, _: object) -> None:
-            for worker in workers:
-                worker.send_signal(number)
 
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, forward)
-        deadline = float("inf")
-        while None in (statuses := [worker.poll() for worker in workers]) and time.monotonic() < deadline:
-            if any(statuses):
-                deadline = min(deadline, time.monotonic() + _GRACE_SECONDS)
-            time.sleep(0.05)
+def _wait(workers: Sequence[subprocess.Popen[bytes]]) -> int | None:
+    """Passes signals on until the first worker ends, or is stuck without another, and returns its status."""
+
+    def forward(number: int, _: object) -> None:
         for worker in workers:
-            worker.kill()
-            worker.wait()
-    if killed := [rank for rank, status in enumerate(statuses) if status and status < 0]:
-        raise TrainingError(f"worker {killed[0]} was killed; go on from the last checkpoint with --recover")
-    return max(status or 0 for status in statuses)
+            worker.send_signal(number)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, forward)
+    deadline = float("inf")
+    while (statuses := [worker.poll() for worker in workers])[0] is None and time.monotonic() < deadline:
+        if any(statuses):
+            deadline = min(deadline, time.monotonic() + _GRACE_SECONDS)
+        time.sleep(0.05)
+    for worker in workers:
+        if statuses[0] == WORKER_LOST_STATUS:  # The one that failed may still be writing why.
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                worker.wait(_GRACE_SECONDS)
+        worker.kill()
+        worker.wait()
+    return statuses[0]

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, distributed
 
-from mc_plugins.errors import TrainingError
+from mc_plugins.errors import TrainingError, WorkerLostError
 from mc_plugins.inference.hardware import choose_device
 from mc_plugins.training.launcher import RENDEZVOUS_VARIABLE
 
@@ -75,15 +75,9 @@ def join_workers(device_name: str | None) -> Iterator[Workers]:
     distributed.destroy_process_group()
 
 
-class WorkerLostError(TrainingError):
-    """Another worker has gone, and has said why if it could."""
-
-
 @contextmanager
 def _peers_alive() -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
-        raise WorkerLostError(
-            "lost contact with another worker; go on from the last checkpoint with --recover"
-        ) from error
+        raise WorkerLostError from error

@@ -11,6 +11,7 @@ from samples import config_file, start, wait_for, write_lines
 import mc_plugins
 from mc_plugins import testing
 from mc_plugins.data.labelled import read_dataset
+from mc_plugins.training import launcher
 
 
 def epochs(run):
@@ -49,13 +50,33 @@ def test_two_workers_match_one(tmp_path, dev_questions):
 @pytest.mark.parametrize("victim", ["worker", "launcher"])
 def test_a_kill_ends_all_workers_and_the_run_recovers_with_another_number(tmp_path, victim):
     run, config = tmp_path / "run", config_file(tmp_path, {"trainer.num_epochs": 12})
-    launcher = start("train", config, "-s", run, "--workers", 2, "--device", "cpu")
+    parent = start("train", config, "-s", run, "--workers", 2, "--device", "cpu")
     wait_for((run / "metrics_epoch_1.json").exists)
-    workers = psutil.Process(launcher.pid).children()
-    (launcher if victim == "launcher" else workers[1]).kill()
-    _, err = launcher.communicate(timeout=20)  # The pipes close only when every worker has gone.
-    assert (len(workers), launcher.returncode != 0, "Traceback" in err) == (2, True, False)
+    workers = psutil.Process(parent.pid).children()
+    (parent if victim == "launcher" else workers[1]).kill()
+    _, err = parent.communicate(timeout=20)  # The pipes close only when every worker has gone.
+    assert (len(workers), parent.returncode != 0, "Traceback" in err) == (2, True, False)
+    assert err.count("error: a worker was killed") == (victim == "worker")
     assert mc_plugins.train(config, run, recover=True, device="cpu")["training_epochs"] == 12
+
+
+def test_a_mistake_that_every_worker_meets_is_one_message(tmp_path):
+    parent = start(
+        "train", config_file(tmp_path, {"train_data_path": "gone.json"}), "-s", tmp_path / "run", "--workers", 2
+    )
+    assert parent.communicate(timeout=120) == ("", "error: gone.json: no such file\n")
+    assert parent.returncode == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="one worker is the default elsewhere")
+def test_two_workers_are_the_default_only_for_large_data_and_a_recurrent_model(tmp_path, monkeypatch):
+    (large := tmp_path / "large.json").write_bytes(bytes(5_000_000))
+    config = {"train_data_path": str(large)}
+    monkeypatch.setattr(launcher, "usable_cores", lambda: 2)
+    assert launcher.default_workers(config, "cpu") == 1  # The tests set the number of threads.
+    monkeypatch.delenv("OMP_NUM_THREADS")
+    others = {"train_data_path": testing.TINY_DATA}, config | {"featurizer": {"type": "transformer"}}
+    assert [launcher.default_workers(each, "cpu") for each in (config, *others)] == [2, 1, 1]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="names the loopback interface")
