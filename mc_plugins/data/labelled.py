@@ -17,6 +17,8 @@ from mc_plugins.types import Answer, Example
 
 logger = logging.getLogger(__name__)
 
+_ANY_QUOTE = {ord(sign): f"[{kind}]" for kind in ("'‘’", '"“”') for sign in kind}
+
 
 class Dataset(NamedTuple):
     """`moved` counts offsets that missed their text; `lost` lists the questions with no answer in their passage."""
@@ -69,13 +71,13 @@ def read_dataset(location: str | Path, reader: DatasetReader | None = None, labe
 def place_answer(answer: Answer, context: str) -> Answer:
     """Points an answer at the occurrence of its text that is nearest to its offset.
 
-    Without an offset, a whole word wins over a part of one. Failing an exact occurrence, spacing and
-    letter case may differ, and the answer takes the passage's spelling.
+    Without an offset, a whole word wins over a part of one. Failing an exact occurrence, spacing, quotes
+    and letter case may differ, and the answer takes the passage's spelling.
     """
     if answer.start is not None and answer.start >= 0 and context.startswith(answer.text, answer.start):
         return answer
     exact = re.escape(answer.text.strip())
-    loose = "(?i:" + r"\s+".join(map(re.escape, answer.text.split())) + ")"
+    loose = "(?i:" + r"\s+".join(map(re.escape, answer.text.split())).translate(_ANY_QUOTE) + ")"
     whole = [rf"(?<!\w){pattern}(?!\w)" for pattern in (exact, loose)]
     for pattern in [exact, loose] if answer.start is not None and answer.start >= 0 else [*whole, exact, loose]:
         if found := [match.span(1) for match in re.finditer(f"(?=({pattern}))", context)]:

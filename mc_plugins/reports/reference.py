@@ -25,9 +25,13 @@ class Entry(NamedTuple):
     arguments: list[list[str]]
 
 
-def catalogue(only: str | None = None) -> dict[str, list[Entry]]:
+def catalogue(only: str | None = None, plugins: bool = True) -> dict[str, list[Entry]]:
     kinds = {
-        kind.__name__: [_entry(name, part) for name, part in kind.registered().items()]
+        kind.__name__: [
+            _entry(name, part)
+            for name, part in kind.registered().items()
+            if plugins or part.__module__.startswith("mc_plugins.")
+        ]
         for kind in sorted(Registrable.__subclasses__(), key=lambda kind: kind.__name__)
     }
     parts: list[type] = [part for kind in Registrable.__subclasses__() for part in kind.registered().values()]

@@ -68,6 +68,7 @@ FILES = {
     "tabs.txt": table([HEADER, *ROWS], delimiter="\t"),
     "case.csv": table([[" Question", "CONTEXT ", "Answer Text"], *ROWS]),
     "title.csv": table([["Our questions, 2026"], [], HEADER, ROWS[0], ["", "", ""], [], ROWS[1]]),
+    "footer.csv": table([HEADER, *ROWS, ["Total: 2", "", ""]]),
     "index.csv": table([["", *HEADER, "notes"], *([n, *row, "x"] for n, row in enumerate(ROWS))]),
     "pandas.csv": table(
         [
@@ -112,6 +113,12 @@ def test_a_tsv_without_quoting_keeps_its_quotation_marks(tmp_path):
     assert content(path) == [("Who?", '"Go," said Al.', (Answer("Al", 11),))]
 
 
+def test_a_leading_space_is_text_unless_the_header_has_it_too(tmp_path):
+    tight = write_lines(tmp_path / "a.csv", ["question,context,answer", "Who?, Al ran.,Al"])
+    spaced = write_lines(tmp_path / "b.csv", ["question, context, answer", 'Who?, " Al ran.", Al'])
+    assert content(tight) == content(spaced) == [("Who?", " Al ran.", (Answer("Al", 1),))]
+
+
 def test_columns_can_be_mapped_and_an_unknown_table_says_what_it_needs(tmp_path):
     path = write_lines(tmp_path / "a.csv", [table([["Frage", "Text", "Antwort"], *ROWS])])
     with pytest.raises(DataError, match=r"Found the columns: 'Frage', 'Text', 'Antwort'\. Needs 'question', 'context'"):
@@ -150,7 +157,7 @@ def test_a_bad_file_is_refused_with_its_place(name, data, message, tmp_path):
         content(tmp_path / name)
 
 
-@pytest.mark.parametrize("start", [19, 20, 0, -1, 999, "19", 19.0, None])
+@pytest.mark.parametrize("start", [19, 20, 0, -1, 999, "19", 19.0, "1.9E+01", None])
 def test_a_wrong_offset_moves_to_its_text(start, tmp_path, caplog):
     record = {
         "question": "Where?",
@@ -169,6 +176,7 @@ def test_a_wrong_offset_moves_to_its_text(start, tmp_path, caplog):
         ("In 1987, 7 ships sank.", Answer("7"), Answer("7", 9)),
         ("In 1987, 7 ships sank.", Answer("7", 6), Answer("7", 6)),
         ("In the\nNorth Sea.", Answer("the north sea "), Answer("the\nNorth Sea", 3)),
+        ("At Al’s mill.", Answer("Al's"), Answer("Al’s", 3)),
         ("In Oslo.", Answer("Bergen", 3), Answer("Bergen", None)),
     ],
 )

@@ -50,8 +50,12 @@ class RowReader(DatasetReader):
                 example = _example_of(row)
             except DataError as error:
                 raise DataError(f"{label_of(path)}, {row.where}: {error}") from error
-            if is_blank(example.question) or is_blank(example.context):
-                logger.warning("%s, %s: the question or passage is empty, so it gets no answer", path, row.where)
+            is_incomplete = is_blank(example.question) or is_blank(example.context)
+            if is_incomplete and not example.answers:  # A footer or a note, which must not pass for unanswerable.
+                logger.warning("%s, %s: passed over, with no answer and no question or passage", path, row.where)
+                continue
+            if is_incomplete:
+                logger.warning("%s, %s: the question or passage is empty, so it scores 0", path, row.where)
             yield example
 
 

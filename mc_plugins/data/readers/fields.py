@@ -139,6 +139,8 @@ def _offset(value: Any) -> int | None:
         return None
     # A spreadsheet may add a thousands separator or a zero fraction.
     number = re.fullmatch(r"([+-]?\d{1,3}(?:[,. '\xa0\u202f]\d{3})+|[+-]?\d{1,15})(?:[.,]0{1,2})?", str(value).strip())
+    if number is None and re.fullmatch(r"\d(\.\d+)?[eE]\+?0?\d", str(value)):
+        return round(float(value))
     if number is None:
         raise DataError(f"'answer_start' must be a whole number, not {value!r}")
     return int(re.sub(r"[^\d-]", "", number[1]))

@@ -53,7 +53,8 @@ class TableReader(RowReader):
             if any(cell.strip() for cell in cells[len(header) :]):
                 problem = f"{len(cells)} cells under a header of {len(header)}; quote text that holds the separator"
             if "answer" in fields:
-                unanswered += not fields["answer"].strip() and "is_impossible" not in fields
+                is_asked = all(fields[field].strip() for field in _NEEDED)
+                unanswered += is_asked and not fields["answer"].strip() and "is_impossible" not in fields
                 fields["answer"] = _answer_cell(fields["answer"], fields["context"])
             yield Row(where, fields, problem)
         if unanswered:
@@ -104,17 +105,20 @@ class DelimitedReader(TableReader):
             lines = iter(lambda: file.readline(RECORD_SIZE.value + 1), "")
             head = list(itertools.islice(lines, _HEADER_SEARCH_ROWS))
             if any(line.strip() for line in head):
-                table = self._cells(itertools.chain(head, lines), self._separator(head), label_of(path))
+                table = self._cells(itertools.chain(head, lines), *self._dialect(head), label_of(path))
                 yield from self.table_rows(table, label_of(path))
 
-    def _separator(self, head: list[str]) -> str:
+    def _dialect(self, head: list[str]) -> tuple[str, bool]:
+        """The separator, and whether a space follows it. Otherwise a leading space is part of the text."""
         for line in head:
             for separator in _SEPARATORS:
                 if self.is_header(line.split(separator)):
-                    return separator
-        return max(_SEPARATORS, key=next(line for line in head if line.strip()).count)
+                    return separator, line.count(separator + " ") == line.count(separator)
+        return max(_SEPARATORS, key=next(line for line in head if line.strip()).count), False
 
-    def _cells(self, lines: Iterator[str], separator: str, label: str) -> Iterator[tuple[str, Sequence[str]]]:
+    def _cells(
+        self, lines: Iterator[str], separator: str, is_spaced: bool, label: str
+    ) -> Iterator[tuple[str, Sequence[str]]]:
         number = 1
         for line in lines:
             where, used = f"line {number}", [line]
@@ -122,7 +126,7 @@ class DelimitedReader(TableReader):
             try:
                 rest = (used.append(more) or more for more in lines)  # type: ignore[func-returns-value]
                 source = itertools.chain([line], rest)
-                cells = next(csv.reader(source, delimiter=separator, strict=True, skipinitialspace=separator != "\t"))
+                cells = next(csv.reader(source, delimiter=separator, strict=True, skipinitialspace=is_spaced))
             except csv.Error as error:
                 if "field limit" in str(error):
                     RECORD_SIZE.check(RECORD_SIZE.value + 1, f"{label}, {where}")
