@@ -103,8 +103,10 @@ def calibrate(
         raise ArchiveError("an exported folder is calibrated in place; copy it first to keep the original")
     loaded = load_model(model, overrides, device)
     examples, predictor = loaded.examples(str(data), holdout), loaded.predictor
-    if loaded.meta.get("data", {}).get("train", {}).get("sha256") == checksum(examples):
-        raise ArchiveError(f"the model was trained on {data}, so it would come out too sure; use held-out data")
+    if loaded.was_trained_on(examples):
+        raise ArchiveError(
+            f"the model was trained on {data}, so it would come out too sure; use other data or --holdout"
+        )
     before = predictor.decoding
     abstain = before.no_answer and any(not example.answers for example in examples)
     answers = run_evaluation(predictor.with_decoding(threshold=None), examples, loaded.scoring)

@@ -10,5 +10,5 @@ bidaf.experiment {
   },
   decoding: { max_span_tokens: 8 },
   data_loader: { batch_size: 16 },
-  trainer: { num_epochs: 8, optimizer: { type: 'adam', lr: 0.005 }, grad_norm: 5, train_sample: 100 },
+  trainer: { num_epochs: 7, optimizer: { type: 'adam', lr: 0.005 }, grad_norm: 5, train_sample: 100 },
 }

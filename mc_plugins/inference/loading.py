@@ -1,5 +1,6 @@
 """Opening whatever MODEL names: a run folder, an archive, an exported folder, `builtin` or `hf://NAME`."""
 
+import contextlib
 import dataclasses
 import itertools
 from pathlib import Path
@@ -9,10 +10,10 @@ from mc_plugins.config import build
 from mc_plugins.config.jsonnet import Overrides, parse_overrides
 from mc_plugins.config.overrides import apply_overrides
 from mc_plugins.data import DatasetReader, Featurizer
-from mc_plugins.data.labelled import read_dataset
+from mc_plugins.data.labelled import checksum, read_dataset
 from mc_plugins.data.splits import Holdout
 from mc_plugins.data.text_files import is_file
-from mc_plugins.errors import ArchiveError, ConfigError, DataError, near_miss
+from mc_plugins.errors import ArchiveError, ConfigError, DataError, McError, near_miss
 from mc_plugins.inference.archive import ARCHIVE_NAME, CONFIG, META, ONNX_NETWORK, Archive
 from mc_plugins.inference.predictor import DEFAULT_BATCH_SIZE, Network, Predictor
 from mc_plugins.inference.settings import Decoding, Scoring
@@ -47,11 +48,19 @@ class LoadedModel:
     def examples(self, data: str, holdout: bool = False) -> list[Example]:
         """Labelled examples. With `holdout`, only those that the model's config kept out of training."""
         examples = read_dataset(data, reader_of(self.reader_spec(data))).examples
-        if not holdout:
-            return examples
+        return self.split(examples)[1] if holdout else examples
+
+    def split(self, examples: list[Example]) -> tuple[list[Example], list[Example]]:
         if not self.config.get("holdout"):
             raise ConfigError("this model's config held nothing out, so --holdout has no part to pick")
-        return build(Holdout, self.config["holdout"], "holdout").split(examples)[1]
+        return build(Holdout, self.config["holdout"], "holdout").split(examples)
+
+    def was_trained_on(self, examples: list[Example]) -> bool:
+        trained = self.meta.get("data", {}).get("train", {})
+        if self.config.get("holdout") and len(examples) > trained.get("questions", len(examples)):
+            with contextlib.suppress(DataError):
+                examples = self.split(examples)[0]
+        return trained.get("sha256") == checksum(examples)
 
     def to_archive(self, purpose: str) -> Archive:
         from mc_plugins.inference.torch_network import distinct_state, pack_tensors, torch_model
@@ -146,7 +155,9 @@ def _can_start(spec: Any, path: str) -> bool:
 def _restore_featurizer(featurizer: Featurizer, archive: Archive) -> None:
     try:
         featurizer.restore(archive.featurizer_files)
-    except (LookupError, TypeError, ValueError) as error:
+    except McError:
+        raise
+    except Exception as error:  # The tokenizers library raises this very class.
         raise ArchiveError(f"the archive's featurizer files are damaged or missing ({error!r})") from error
 
 

@@ -59,6 +59,7 @@ class Predictor:
         self.network = network
         self.decoding = decoding
         self.batch_size = batch_size
+        self.batch_tokens = batch_size * _TOKENS_PER_ROW
 
     def with_decoding(self, **changes: Any) -> "Predictor":
         return Predictor(self.featurizer, self.network, dataclasses.replace(self.decoding, **changes), self.batch_size)
@@ -98,7 +99,7 @@ class Predictor:
     def read(self, work: Sequence[tuple[Job, int, Window]]) -> None:
         """Runs the network over windows, each with its job and the index of its passage."""
         lengths = [len(window) for _, _, window in work]
-        for rows in bounded_batches(lengths, self.batch_size, self.batch_size * _TOKENS_PER_ROW):
+        for rows in bounded_batches(lengths, self.batch_size, self.batch_tokens):
             self._read_batch([work[row] for row in rows])
 
     def _read_batch(self, work: Sequence[tuple[Job, int, Window]]) -> None:

@@ -12,7 +12,7 @@ from mc_plugins.types import Json, TransformerInputs
 
 _FIELDS = ("input_ids", "attention_mask", "token_type_ids")
 # Settings with which transformers would fetch or import code.
-_UNSAFE_SETTINGS = ("auto_map", "implementation", "quantization", "kernel", "custom_", "backbone")
+_UNSAFE_SETTINGS = ("auto_map", "implementation", "quantization", "kernels", "kernel_config", "custom_", "backbone")
 
 
 def load_transformer(auto_class: str, inputs: TransformerInputs) -> tuple[nn.Module, list[str]]:

@@ -1,6 +1,5 @@
 """One thread that reads for all requests, a batch at a time."""
 
-import itertools
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -42,6 +41,7 @@ class Batcher:
         self.records = 0
         self._predictor = predictor
         self._max_records = max_records
+        self._max_active = 2 * predictor.batch_size
         self._on_round = on_round
         self._short: deque[_Request] = deque()
         self._large: deque[_Request] = deque()
@@ -79,7 +79,7 @@ class Batcher:
                 self._changed.wait_for(lambda: self.records or self._closing)
                 if not self.records:
                     return
-                admitted = [self._short.popleft() for _ in range(min(len(self._short), self._round_size - len(active)))]
+                admitted = [self._short.popleft() for _ in range(min(len(self._short), self._max_active - len(active)))]
                 if self._large and (large is None or large.future.done()):
                     admitted.append(large := self._large.popleft())
             for request in admitted:
@@ -91,14 +91,14 @@ class Batcher:
                     self._attempt(request, self._finish)
             active = [request for request in active if not request.future.done()]
 
-    @property
-    def _round_size(self) -> int:
-        return 2 * self._predictor.batch_size
-
     def _read_round(self, active: list[_Request]) -> None:
         shares: dict[_Request, list[tuple[Job, int, Window]]] = {}
-        for request in itertools.islice(_in_turns(active), max(self._round_size, len(active))):
-            shares.setdefault(request, []).append(request.unread.popleft())
+        tokens = 0
+        for request in _in_turns(active):
+            if request in shares and tokens >= self._predictor.batch_tokens:
+                break
+            shares.setdefault(request, []).append(item := request.unread.popleft())
+            tokens += len(item[2])
         work = [item for share in shares.values() for item in share]
         self._on_round(len(work))
         try:

@@ -49,7 +49,9 @@ class Learner:
         self._optimizers = settings.optimizer.create(model)
         self._rates = [(group, group["lr"]) for optimizer in self._optimizers for group in optimizer.param_groups]
         self._average = WeightAverage(parameters, settings.moving_average) if settings.moving_average else None
-        self._scaler = torch.amp.GradScaler(workers.device.type, init_scale=2.0**10, enabled=precision == "fp16")
+        # Scaling is harmless in bf16, and covers cuDNN's recurrent layers if autocast runs them in fp16.
+        is_scaled = precision == "fp16" or (precision == "bf16" and workers.device.type == "cuda")
+        self._scaler = torch.amp.GradScaler(workers.device.type, init_scale=2.0**10, enabled=is_scaled)
         on_cpu = workers.device.type == "cpu"
         self._max_tokens = experiment.data_loader.max_tokens or (_CPU_MAX_TOKENS if on_cpu else 1 << 62)
         # All gradients and the loss lie in one buffer. Workers exchange it whole, so a parameter that got no

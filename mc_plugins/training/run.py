@@ -16,7 +16,8 @@ from mc_plugins.training.checkpoints import Checkpoint, Progress, newest_checkpo
 from mc_plugins.training.learner import Learner
 from mc_plugins.training.optimizers import trainable
 from mc_plugins.training.preparation import Prepared, check_experiment, prepare, read_splits
-from mc_plugins.training.run_folder import RunFolder
+from mc_plugins.training.run_folder import LOG, RunFolder
+from mc_plugins.training.run_log import run_log
 from mc_plugins.training.trainer import Trainer
 from mc_plugins.training.workers import Workers, join_workers
 from mc_plugins.types import Json
@@ -36,6 +37,7 @@ def run_training(
         stack.enter_context(_explained_failures(path))
         if workers.is_first:
             stack.enter_context(folder.claimed(recover, force))
+            log_to = stack.enter_context(run_log())
         is_recovering = recover and workers.is_first and folder.is_run
         if is_recovering:
             folder.check_same_config(config)
@@ -59,7 +61,7 @@ def run_training(
         if workers.is_first:
             # Only now, when the config and the data have proved sound, does --force delete anything.
             folder.begin(config, {"data": data, "setup": setup}, replace=force)
-            stack.enter_context(folder.logging_here())
+            log_to(path / LOG)
         progress = _resume(checkpoint, learner, setup) if checkpoint else Progress(setup=setup)
         del checkpoint
         logger.info("training %s; on %s in %s, into %s", _size(prepared), workers.device, learner.precision, path)

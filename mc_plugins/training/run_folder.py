@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import logging
 import re
 import shutil
 from collections.abc import Iterator
@@ -114,27 +113,6 @@ class RunFolder:
                 shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
         write_json(self.path / RUN, stamped(record))
         write_json(self.path / CONFIG, config)
-
-    @contextlib.contextmanager
-    def logging_here(self) -> Iterator[None]:
-        handler = _LogFile(self.path / LOG, encoding="utf-8", errors="backslashreplace")
-        handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
-        package = logging.getLogger("mc_plugins")
-        level = package.level
-        package.setLevel(min(package.getEffectiveLevel(), logging.INFO))
-        package.addHandler(handler)
-        try:
-            yield
-        finally:
-            package.removeHandler(handler)
-            package.setLevel(level)
-            with contextlib.suppress(OSError):
-                handler.close()
-
-
-class _LogFile(logging.FileHandler):
-    def handleError(self, record: logging.LogRecord) -> None:
-        """On a full disk the next checkpoint fails too, and reports it once."""
 
 
 def _is_scratch(path: Path) -> bool:

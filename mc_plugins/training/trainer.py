@@ -1,5 +1,6 @@
 """The training loop."""
 
+import dataclasses
 import logging
 import math
 import time
@@ -86,7 +87,9 @@ class Trainer:
         self.progress.initial = prefixed("validation", evaluation)
         logger.info("before training: %s", _scores(self.progress.initial))
         if self.workers.is_first:
-            initial.to_archive("fine-tuning").write(self.folder.path / ARCHIVE_NAME)
+            held_out = {"holdout": self.config.get("holdout")}
+            archive = dataclasses.replace(initial.to_archive("fine-tuning"), config=initial.config | held_out)
+            archive.write(self.folder.path / ARCHIVE_NAME, compression=1)
         self._save()
 
     def _train_epoch(self) -> None:

@@ -59,7 +59,7 @@ def test_a_folder_can_be_finetuned_and_calibrated(folder, tmp_path):
     metrics = mc_plugins.finetune(
         f"hf://{folder}", testing.TINY_DATA, tmp_path / "run", overrides={"trainer.num_epochs": 1}
     )
-    assert mc_plugins.evaluate(tmp_path / "run", testing.TINY_DATA, holdout=metrics["best_epoch"] is not None)["total"]
+    assert mc_plugins.evaluate(tmp_path / "run", testing.TINY_DATA, holdout=True)["f1"] == metrics["best_validation_f1"]
     result = mc_plugins.calibrate(f"hf://{folder}", testing.TINY_DATA, output=tmp_path / "calibrated.tar.gz")
     assert (
         mc_plugins.load(tmp_path / "calibrated.tar.gz").predictor.decoding.calibration.slope

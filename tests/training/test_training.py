@@ -100,7 +100,7 @@ def test_the_average_warms_up_and_gives_the_weights_back():
     weight = torch.zeros(1)
     average, expected = WeightAverage([weight], 0.2), 0.0
     for step, decay in enumerate([1 / 10, 2 / 11, 0.2, 0.2]):
-        weight += 1
+        weight.data = weight + 1  # New storage, as when cuDNN flattens a layer.
         average.update(step)
         expected = decay * expected + (1 - decay) * (step + 1)
     with average.applied():
@@ -159,6 +159,7 @@ def test_what_cannot_be_trained_on_is_counted_and_still_scored(mcrun, tmp_path):
         "line 6",
     ):
         assert notice in result.err
+        assert notice in (tmp_path / "run" / "out.log").read_text()
     assert json.loads((tmp_path / "run" / "metrics_epoch_0.json").read_text())["validation_total"] == 6
 
 

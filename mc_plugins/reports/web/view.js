@@ -38,7 +38,7 @@ function answerView(passage, answers) {
   }
   buttons.forEach((button, index) => button.addEventListener("click", () => choose(index)));
   choose(0);
-  return [element("div", { class: "row rivals", role: "group", "aria-label": "Answers and their scores" }, buttons), view];
+  return [view, element("div", { class: "row rivals", role: "group", "aria-label": "Answers and their scores" }, buttons)];
 }
 
 function colouredTokens(passage, tokens, values, range) {
