@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mc_plugins.data.readers import AutoReader, DatasetReader
-from mc_plugins.data.text_files import label_of
+from mc_plugins.data.text_files import is_file, label_of
 from mc_plugins.errors import DataError
 from mc_plugins.types import Answer, Example
 
@@ -32,11 +32,16 @@ def read_dataset(location: str | Path, reader: DatasetReader | None = None, labe
     label = label_of(location)
     examples, lost, moved = [], [], 0
     passages: dict[str, str] = {}  # Formats that repeat a passage for each question then hold it once.
-    for number, example in enumerate((reader or AutoReader()).read(str(location)), start=1):
+    reader = reader or AutoReader()
+    for number, example in enumerate(reader.read(str(location)), start=1):
         identity = number if example.id is None else example.id
         answers = example.answers
         if answers is None and labelled:
-            raise DataError(f"{label}: question {identity} has no answers; this needs an 'answers' or 'answer' field")
+            header = next(reader.rows(str(location))).header if is_file(str(location)) else ()
+            found = f" Found the columns: {', '.join(map(repr, header))}; rename one, or map dataset_reader.columns."
+            raise DataError(
+                f"{label}: question {identity} has no answers, and this needs an 'answer'.{found * bool(header)}"
+            )
         if answers:
             placed = tuple(place_answer(answer, example.context) for answer in answers)
             moved += sum(

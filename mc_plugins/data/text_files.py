@@ -48,8 +48,8 @@ class BoundedGzip(gzip.GzipFile):
 
 
 @contextmanager
-def open_text(location: str | Path, newline: str = "") -> Iterator[TextIO]:
-    """Opens a location, or standard input for `-`. Line ends are left as they are and a BOM is dropped."""
+def open_text(location: str | Path, newline: str | None = "") -> Iterator[TextIO]:
+    """Opens a location, or standard input for `-`. A BOM is dropped; `newline` is as for `open`."""
     label = label_of(location)
     try:
         with ExitStack() as stack:

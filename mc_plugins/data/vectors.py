@@ -22,9 +22,9 @@ class VectorFile:
     def read(self, wanted: Container[str] = ()) -> tuple[list[str], Array]:
         """The words, and a table whose row i + 1 is word i. Row 0 is zero."""
         rows: dict[str, Array] = {}
-        with open_text(self.path, newline="\n") as file:
+        with open_text(self.path, newline=None) as file:
             for number, line in enumerate(file, start=1):
-                fields = line.rstrip(" \t\r\n").replace("\t", " ").split(" ")
+                fields = line.rstrip(" \t\n").replace("\t", " ").split(" ")
                 if fields == [""] or (number == 1 and self._is_header(fields)):
                     continue
                 if not rows or len(fields) <= self.dim:

@@ -56,6 +56,7 @@ FILES = {
     "title_first.json": squad().replace('{"version": "1.1", ', '{"name": "x", "version": "1.1", '),
     "hf.jsonl": HF,
     "hf_as.json": HF,
+    "cr.jsonl": HF.replace("\n", "\r"),
     "blank_lines.jsonl": "\n" + HF.replace("\n", "\r\n\r\n"),
     "list.json": json.dumps([dict(zip(HEADER, row, strict=True)) for row in ROWS]),
     "passage.jsonl": lines(lambda q, c, a: {"Question": q, "passage": c, "answers": [a]}),
@@ -108,6 +109,15 @@ def test_a_workbook_gives_cells_as_they_are_shown(tmp_path):
     assert [answers for _, _, answers in content(tmp_path / "a.xlsx")] == [(Answer(text, 7),) for _, _, text in shown]
 
 
+def test_a_passage_merged_over_its_questions_belongs_to_each(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (HEADER, ["Who?", "Al ran.", "Al"], ["Did what?", None, "ran"]):
+        book.active.append(row)
+    book.active.merge_cells("B2:B3")
+    book.save(tmp_path / "a.xlsx")
+    assert content(tmp_path / "a.xlsx")[1] == ("Did what?", "Al ran.", (Answer("ran", 3),))
+
+
 def test_a_tsv_without_quoting_keeps_its_quotation_marks(tmp_path):
     path = write_lines(tmp_path / "a.tsv", ["question\tcontext\tanswer", 'Who?\t"Go," said Al.\tAl'])
     assert content(path) == [("Who?", '"Go," said Al.', (Answer("Al", 11),))]
@@ -147,6 +157,11 @@ def test_columns_can_be_mapped_and_an_unknown_table_says_what_it_needs(tmp_path)
         ("a.jsonl", b'{"question": "Who?", "context": "Al"}', "question 1 has no answers"),
         ("a.json", squad(indent=1).encode()[:-30], r"a.json: not valid JSON: .*line \d+"),
         ("a.json.gz", gzip.compress(HF.encode())[:-9], "is cut short or damaged"),
+        (
+            "a.csv",
+            b"question,context,label\nWho?,Al,Al",
+            "needs an 'answer'. Found the columns: 'question', 'context', 'label'",
+        ),
         ("a.json", b"", "holds no questions"),
         ("a.xlsx", b"question,context", "not a readable .xlsx"),
     ],

@@ -21,11 +21,14 @@ def zipped(path, **members):
     return path
 
 
-@pytest.mark.parametrize("form", ["clean", "header", "spaces", "bom", "gzip", "zip", "member"])
+@pytest.mark.parametrize("form", ["clean", "header", "spaces", "bom", "cr", "gzip", "zip", "member"])
 def test_vector_files_load_in_every_form(form, tmp_path):
-    text = {"header": "3 2\n" + CLEAN, "spaces": CLEAN.replace("\n", " \r\n") + "\n", "bom": "\ufeff" + CLEAN}.get(
-        form, CLEAN
-    )
+    text = {
+        "header": "3 2\n" + CLEAN,
+        "cr": CLEAN.replace("\n", "\r"),
+        "spaces": CLEAN.replace("\n", " \r\n") + "\n",
+        "bom": "\ufeff" + CLEAN,
+    }.get(form, CLEAN)
     (path := tmp_path / "v.txt").write_bytes(gzip.compress(text.encode()) if form == "gzip" else text.encode())
     if form == "zip":
         path = zipped(tmp_path / "v.zip", only=CLEAN)

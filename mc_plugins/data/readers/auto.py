@@ -7,7 +7,8 @@ from overrides import override
 from mc_plugins.data.readers.base import DatasetReader, RowReader
 from mc_plugins.data.readers.fields import Row
 from mc_plugins.data.readers.json_formats import JsonReader
-from mc_plugins.data.readers.tables import DelimitedReader, WorkbookReader
+from mc_plugins.data.readers.tables import DelimitedReader
+from mc_plugins.data.readers.workbooks import WorkbookReader
 from mc_plugins.data.text_files import is_file, open_text
 from mc_plugins.errors import DataError
 

@@ -1,7 +1,7 @@
 """What the fields of a record mean, whichever format it came in."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from mc_plugins.data.tokenizers import is_blank
@@ -35,6 +35,7 @@ class Row(NamedTuple):
     where: str
     fields: Json
     problem: str | None = None
+    header: Sequence[str] = ()
 
 
 def _plain(name: str) -> str:

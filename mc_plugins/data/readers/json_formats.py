@@ -25,7 +25,7 @@ class JsonReader(RowReader):
 
     @override
     def rows(self, path: str) -> Iterator[Row]:
-        with open_text(path, newline="\n") as file:
+        with open_text(path, newline=None) as file:
             blank = 0
             while (first := file.readline(RECORD_SIZE.value + 1)).isspace():
                 blank += 1

@@ -1,28 +1,25 @@
-"""CSV, TSV and Excel workbooks."""
+"""Tables: what their header and rows mean, and those that are text."""
 
 import ast
 import csv
-import datetime
 import itertools
 import logging
 import re
-import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from overrides import override
 
-from mc_plugins.data.downloads import locate
 from mc_plugins.data.readers.base import DatasetReader, RowReader
 from mc_plugins.data.readers.fields import NAMES, Field, Row
 from mc_plugins.data.text_files import label_of, open_text
-from mc_plugins.errors import DataError, import_extra
-from mc_plugins.limits import RECORD_SIZE, UNPACKED_SIZE
+from mc_plugins.errors import DataError
+from mc_plugins.limits import RECORD_SIZE
 from mc_plugins.types import Json
 
 logger = logging.getLogger(__name__)
 
-_HEADER_SEARCH_ROWS = 50
+HEADER_SEARCH_ROWS = 50
 _SEPARATORS = ",;\t|"
 _NEEDED: tuple[Field, ...] = ("question", "context")
 
@@ -36,7 +33,7 @@ class TableReader(RowReader):
     def table_rows(self, table: Iterator[tuple[str, Sequence[str]]], label: str) -> Iterator[Row]:
         """The records of a table, whose rows come with their places."""
         widest: list[str] = []
-        for _, header in itertools.islice(table, _HEADER_SEARCH_ROWS):
+        for _, header in itertools.islice(table, HEADER_SEARCH_ROWS):
             if self.is_header(header):
                 break
             widest = max(widest, [cell for cell in header if cell.strip()], key=len)
@@ -56,7 +53,7 @@ class TableReader(RowReader):
                 is_asked = all(fields[field].strip() for field in _NEEDED)
                 unanswered += is_asked and not fields["answer"].strip() and "is_impossible" not in fields
                 fields["answer"] = _answer_cell(fields["answer"], fields["context"])
-            yield Row(where, fields, problem)
+            yield Row(where, fields, problem, header)
         if unanswered:
             logger.warning("%s: %d rows have an empty answer, and count as unanswerable", label, unanswered)
 
@@ -103,7 +100,7 @@ class DelimitedReader(TableReader):
         csv.field_size_limit(max(csv.field_size_limit(), min(RECORD_SIZE.value, 2**31 - 1)))
         with open_text(path) as file:
             lines = iter(lambda: file.readline(RECORD_SIZE.value + 1), "")
-            head = list(itertools.islice(lines, _HEADER_SEARCH_ROWS))
+            head = list(itertools.islice(lines, HEADER_SEARCH_ROWS))
             if any(line.strip() for line in head):
                 table = self._cells(itertools.chain(head, lines), *self._dialect(head), label_of(path))
                 yield from self.table_rows(table, label_of(path))
@@ -124,8 +121,7 @@ class DelimitedReader(TableReader):
             where, used = f"line {number}", [line]
             RECORD_SIZE.check(len(line), f"{label}, {where}")
             try:
-                rest = (used.append(more) or more for more in lines)  # type: ignore[func-returns-value]
-                source = itertools.chain([line], rest)
+                source = itertools.chain([line], _noting(lines, used))
                 cells = next(csv.reader(source, delimiter=separator, strict=True, skipinitialspace=is_spaced))
             except csv.Error as error:
                 if "field limit" in str(error):
@@ -138,58 +134,7 @@ class DelimitedReader(TableReader):
             number += len(used)
 
 
-@DatasetReader.register("xlsx")
-class WorkbookReader(TableReader):
-    """Every visible sheet of an Excel workbook that has the needed header. Needs the `xlsx` extra."""
-
-    @override
-    def rows(self, path: str) -> Iterator[Row]:
-        openpyxl = import_extra("openpyxl", "xlsx")
-        with locate(path).path.open("rb") as file:
-            try:
-                UNPACKED_SIZE.check(sum(member.file_size for member in zipfile.ZipFile(file).infolist()), path)
-                workbook = openpyxl.load_workbook(file, read_only=True, data_only=True)
-                sheets = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
-                usable = [sheet for sheet in sheets if self._has_header(sheet)] or sheets[:1]
-                if passed := [sheet.title for sheet in sheets if sheet not in usable]:
-                    logger.warning("%s: passed over sheets without the header: %s", path, ", ".join(passed))
-                for sheet in usable:
-                    yield from self.table_rows(_sheet_cells(sheet), path)
-            except (zipfile.BadZipFile, KeyError, SyntaxError, ValueError) as error:
-                raise DataError(
-                    f"{path} is not a readable .xlsx workbook ({error}); save it as .xlsx or CSV"
-                ) from error
-
-    def _has_header(self, sheet: Any) -> bool:
-        return any(self.is_header(cells) for _, cells in itertools.islice(_sheet_cells(sheet), _HEADER_SEARCH_ROWS))
-
-
-def _sheet_cells(sheet: Any) -> Iterator[tuple[str, Sequence[str]]]:
-    sheet.reset_dimensions()  # Some programs record a wrong size, which would hide rows.
-    width = 0
-    for number, row in enumerate(sheet.iter_rows(), start=1):
-        width = max(width, len(row), 256)  # A note beside the table is no stray cell.
-        yield f"sheet '{sheet.title}', row {number}", [*map(_shown, row), *[""] * (width - len(row))]
-
-
-def _shown(cell: Any) -> str:
-    """A cell as Excel shows it: what was typed as `007`, `25%` or `4 May 1987` is stored as a number."""
-    value, layout = cell.value, (cell.number_format or "General").split(";")[0]
-    if isinstance(value, datetime.date):
-        return _shown_date(value, layout)
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        return "" if value is None else str(value).replace("_x000D_", "\r")
-    layout = re.sub(r'\[\$([^-\]]*)[^\]]*\]|\[[^\]]*\]|[_*].|["\\]', lambda match: match[1] or "", layout)
-    parts = re.fullmatch(r"([^#0]*)([#,]*)(0*)(?:\.(0+))?([^#0]*)", layout)
-    if parts is None or not parts[3]:
-        return f"{value:.15g}"
-    before, grouping, digits, decimals, after = parts.groups("")
-    number = f"{value * (100 if '%' in after else 1):{',' if ',' in grouping else ''}.{len(decimals)}f}"
-    return f"{before}{number.zfill(len(digits))}{after}".strip()
-
-
-def _shown_date(value: datetime.date, layout: str) -> str:
-    codes = {"yyyy": "%Y", "yy": "%y", "mmmm": "%B", "mmm": "%b", "mm": "%m", "dddd": "%A", "ddd": "%a", "dd": "%d"}
-    parts = {code: value.strftime(field) for code, field in codes.items()} | {"m": value.month, "d": value.day}
-    layout = re.sub(r'\[[^\]]*\]|["\\]|\s*h.*', "", layout.lower())
-    return re.sub(r"y+|m+|d+", lambda match: str(parts.get(match[0], match[0])), layout)
+def _noting(lines: Iterator[str], used: list[str]) -> Iterator[str]:
+    for line in lines:
+        used.append(line)
+        yield line
