@@ -31,7 +31,7 @@ bench-gpu: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.gpu
 
 docs: $(VENV)/.installed-dev
-	$(BIN)/mcrun components --markdown > docs/reference.md
+	$(BIN)/mcrun components --markdown --no-plugins > docs/reference.md
 	$(BIN)/python -m results.rebuild
 
 $(BIN)/python:

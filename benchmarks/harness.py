@@ -22,6 +22,7 @@ from mc_plugins.types import Json
 RESULTS = Path(__file__).parent.parent / "results" / "benchmarks"
 MCRUN = [sys.executable, "-m", "mc_plugins"]
 TRAIN, DEV = (load_config("bidaf")[key] for key in ("train_data_path", "validation_data_path"))
+DISTILBERT = "hf://distilbert/distilbert-base-cased-distilled-squad"
 CPU = torch.device("cpu")
 
 # A child's peak memory counts what its parent held when it forked, so a small process starts the real one.

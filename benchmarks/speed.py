@@ -9,14 +9,13 @@ from pathlib import Path
 
 import torch
 
-from benchmarks.harness import CPU, MCRUN, best_seconds, dev_sample, measure, record, write_squad
+from benchmarks.harness import CPU, DISTILBERT, MCRUN, best_seconds, dev_sample, measure, record, write_squad
 from mc_plugins import Example
 from mc_plugins.data.tokenizers import SpacyTokenizer
 from mc_plugins.inference.hardware import choose_precision
 from mc_plugins.training.launcher import usable_cores
 from mc_plugins.types import Json
 
-DISTILBERT = "hf://distilbert/distilbert-base-cased-distilled-squad"
 # What `mcrun` does for itself, as glibc's variables, to show how much of a ratio it accounts for.
 _KEEP_FREED_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**31 - 1)}
 # The gated BiDAF's weights that each token of the passage, and of the question, passes through.

@@ -1,0 +1,11 @@
+"""DistilBERT's published SQuAD model on all of dev, through our windows and decoder."""
+
+import mc_plugins
+from benchmarks.harness import CPU, DEV, DISTILBERT, record
+from mc_plugins.cli.tuning import keep_freed_memory
+from mc_plugins.inference.hardware import choose_precision
+
+if __name__ == "__main__":
+    keep_freed_memory()
+    precision = choose_precision("auto", CPU)
+    record("distilbert", {"precision": precision, "dev": mc_plugins.evaluate(DISTILBERT, DEV, precision=precision)})
