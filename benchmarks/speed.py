@@ -72,7 +72,7 @@ def gigaflops(examples: list[Example], precisions: list[str]) -> Json:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--allennlp", type=Path, required=True, help="made by benchmarks/allennlp/install.sh")
-    parser.add_argument("--questions", type=int, default=600)
+    parser.add_argument("--questions", type=int, default=400)
     arguments = parser.parse_args()
     precisions = list(dict.fromkeys(["fp32", choose_precision("auto", CPU)]))
     with tempfile.TemporaryDirectory() as name:

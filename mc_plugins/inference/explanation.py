@@ -26,8 +26,8 @@ def explain(predictor: Predictor, question: Question, prediction: Prediction) ->
     batch, tokens, words = featurizer.collate([window]), len(window), len(window.question)
     # An exported network has only its logits to show.
     with_maps = getattr(predictor.network, "with_maps", None)
-    maps: dict[str, Array]
-    start, end, maps = with_maps(batch) if with_maps else (*predictor.network(batch), {})
+    maps: dict[str, Array] = {}
+    start, end, maps = with_maps(batch) if with_maps else (*predictor.network(batch), maps)
     for name, logits in (("start probability", start), ("end probability", end)):
         maps[name] = np.exp(logits[:, :tokens] - log_sum_exp(logits[:, :tokens]))
     return {
