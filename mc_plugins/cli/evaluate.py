@@ -45,6 +45,6 @@ def evaluate(
         precision=precision,
         batch_size=batch_size,
     )
-    print_json(metrics)
-    if output_file:
+    if output_file:  # First, since printing fails if the pipe's reader has left.
         write_json(output_file, metrics)
+    print_json(metrics)
