@@ -9,6 +9,7 @@ from mc_plugins.cli import options
 from mc_plugins.errors import import_extra
 from mc_plugins.inference.loading import load_model
 from mc_plugins.inference.predictor import DEFAULT_BATCH_SIZE
+from mc_plugins.training.launcher import usable_cores
 
 
 def serve(
@@ -25,6 +26,8 @@ def serve(
     include_package: options.IncludePackage = None,
 ) -> None:
     """Answer over HTTP, with a page to try at /. If MCRUN_TOKEN is set, requests need it as a bearer token."""
+    # The event loop needs a core. A tensor thread that shared it would keep all the others waiting.
+    os.environ.setdefault("OMP_NUM_THREADS", str(max(1, usable_cores() - 1)))
     for module in ("fastapi", "uvicorn", "prometheus_client"):
         import_extra(module, "serve")
     from mc_plugins.server.app import Limits, create_app
