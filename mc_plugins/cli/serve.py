@@ -1,14 +1,16 @@
 """mcrun serve"""
 
+import itertools
 import os
+from collections.abc import Iterator
 from typing import Annotated
 
 import typer
 
 from mc_plugins.cli import options
 from mc_plugins.errors import import_extra
-from mc_plugins.inference.loading import load_model
-from mc_plugins.inference.predictor import DEFAULT_BATCH_SIZE
+from mc_plugins.inference.loading import LoadedModel, load_copies
+from mc_plugins.inference.predictor import DEFAULT_BATCH_SIZE, Predictor
 from mc_plugins.training.launcher import usable_cores
 
 
@@ -18,6 +20,10 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
     max_body_bytes: Annotated[int, typer.Option(min=1, help="A larger request gets status 413.")] = 2_000_000,
     max_queue: Annotated[int, typer.Option(min=1, help="With this many records waiting, requests get 503.")] = 1024,
+    workers: Annotated[
+        int | None,
+        typer.Option(min=1, help="Copies of the model that share a CPU's cores. Default: 2, or 1 on one core."),
+    ] = None,
     batch_size: options.BatchSize = DEFAULT_BATCH_SIZE,
     retrieve: options.Retrieve = None,
     overrides: options.Overrides = "",
@@ -26,15 +32,21 @@ def serve(
     include_package: options.IncludePackage = None,
 ) -> None:
     """Answer over HTTP, with a page to try at /. If MCRUN_TOKEN is set, requests need it as a bearer token."""
-    # The event loop needs a core. A tensor thread that shared it would keep all the others waiting.
-    os.environ.setdefault("OMP_NUM_THREADS", str(max(1, usable_cores() - 1)))
+    # The threads of one copy wait for one another whenever the event loop takes a core. Separate copies do not.
+    count = workers or min(2, usable_cores())
+    os.environ.setdefault("OMP_NUM_THREADS", str(max(1, usable_cores() // count)))
     for module in ("fastapi", "uvicorn", "prometheus_client"):
         import_extra(module, "serve")
     from mc_plugins.server.app import Limits, create_app
     from mc_plugins.server.listener import bind, run
 
     with bind(host, port) as listener:
-        loaded = load_model(
-            model, options.merged(overrides, {"decoding.retrieve": retrieve}), device, precision, batch_size
-        )
-        run(create_app(loaded.predictor, Limits(max_body_bytes, max_queue), os.environ.get("MCRUN_TOKEN")), listener)
+        changes = options.merged(overrides, {"decoding.retrieve": retrieve})
+        predictors = _predictors(load_copies(model, changes, device, precision, batch_size), count)
+        run(create_app(predictors, Limits(max_body_bytes, max_queue), os.environ.get("MCRUN_TOKEN")), listener)
+
+
+def _predictors(copies: Iterator[LoadedModel], count: int) -> list[Predictor]:
+    """A GPU gets one copy, because cuDNN's settings belong to the whole process."""
+    first = next(copies)
+    return [each.predictor for each in (first, *itertools.islice(copies, count - 1 if first.on_cpu else 0))]

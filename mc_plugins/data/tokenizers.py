@@ -47,7 +47,8 @@ class RegexTokenizer(Tokenizer):
 
     @override
     def spans(self, text: str) -> list[tuple[int, int]]:
-        return [match.span() for match in _TOKEN.finditer(text)]
+        # By default `regex` gives up the GIL for each token, which costs a server more than the search does.
+        return [match.span() for match in _TOKEN.finditer(text, concurrent=False)]
 
 
 @Tokenizer.register("spacy")
@@ -74,7 +75,7 @@ class SpacyTokenizer(Tokenizer):
     @override
     def spans(self, text: str) -> list[tuple[int, int]]:
         spans: list[tuple[int, int]] = []
-        for chunk in _CHUNK.finditer(text):
+        for chunk in _CHUNK.finditer(text, concurrent=False):
             at, word = chunk.start(), chunk[0]
             pieces = self._split(word) if len(word) <= self._LONGEST_WORD else RegexTokenizer().spans(word)
             spans.extend((at + start, at + end) for start, end in pieces)

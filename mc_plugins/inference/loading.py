@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import itertools
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,7 @@ class LoadedModel:
     meta: Json
     scoring: Scoring
     names_reader: bool
+    on_cpu: bool
 
     def reader_spec(self, path: str) -> Any:
         """The reader that the overrides name, or the automatic one.
@@ -103,6 +105,13 @@ def load_model(
     precision: str = "fp32",
     batch_size: int = DEFAULT_BATCH_SIZE,
 ) -> LoadedModel:
+    return next(load_copies(model, overrides, device, precision, batch_size))
+
+
+def load_copies(
+    model: str | Path, overrides: Overrides, device: str | None, precision: str, batch_size: int
+) -> Iterator[LoadedModel]:
+    """Any number of copies that share no state. The file is read once, since a run may replace it at any time."""
     changes = apply_overrides({}, parse_overrides(overrides))
     for key in changes.keys() - set(_OVERRIDABLE):
         raise ConfigError(
@@ -113,6 +122,13 @@ def load_model(
     config = apply_overrides(archive.config if archive else _hub_config(str(model)), changes)
     if "dataset_reader" in changes:  # It describes the file at hand, which the training data's reader need not fit.
         config["dataset_reader"] = changes["dataset_reader"]
+    while True:
+        yield _assemble(archive, config, "dataset_reader" in changes, device, precision, batch_size)
+
+
+def _assemble(
+    archive: Archive | None, config: Json, names_reader: bool, device: str | None, precision: str, batch_size: int
+) -> LoadedModel:
     featurizer = build(Featurizer, config.get("featurizer", {}), "featurizer")  # type: ignore[type-abstract]
     if archive is None:
         featurizer.fit([])
@@ -125,18 +141,20 @@ def load_model(
 
         if device not in (None, "auto", "cpu") or precision not in ("fp32", "auto"):
             raise ConfigError("an exported model runs on the CPU, in the precision that it was exported with")
-        network = OnnxNetwork(archive.network)
+        network, on_cpu = OnnxNetwork(archive.network), True
     else:
         from mc_plugins.inference.torch_network import load_network
 
         weights = archive.network if archive else None
         network = load_network(config.get("model"), featurizer.inputs(), weights, device, precision)
+        on_cpu = network.device.type == "cpu"
     return LoadedModel(
         Predictor(featurizer, network, build(Decoding, config.get("decoding", {}), "decoding"), batch_size),
         config,
         archive.meta if archive else {},
         build(Scoring, config.get("scoring", {}), "scoring"),
-        names_reader="dataset_reader" in changes,
+        names_reader,
+        on_cpu,
     )
 
 

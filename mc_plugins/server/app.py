@@ -25,7 +25,8 @@ from mc_plugins.reports.pages import asking_page
 from mc_plugins.server import schemas
 from mc_plugins.server.batcher import Batcher, QueueFullError
 from mc_plugins.server.metrics import Measured, Metrics
-from mc_plugins.types import Json, Prediction, Question
+from mc_plugins.server.worker import Conclusion
+from mc_plugins.types import Json, Question
 from mc_plugins.version import VERSION
 
 logger = logging.getLogger(__name__)
@@ -38,9 +39,9 @@ class Limits(NamedTuple):
     queued_records: int
 
 
-def create_app(predictor: Predictor, limits: Limits, token: str | None = None) -> FastAPI:
+def create_app(predictors: Sequence[Predictor], limits: Limits, token: str | None = None) -> FastAPI:
     metrics, page = Metrics(), asking_page()
-    batcher = Batcher(predictor, limits.queued_records, metrics.round_windows.observe)
+    batcher = Batcher(predictors, limits.queued_records, metrics.round_windows.observe)
     metrics.waiting.set_function(lambda: batcher.records)
 
     @asynccontextmanager
@@ -55,7 +56,7 @@ def create_app(predictor: Predictor, limits: Limits, token: str | None = None) -
         app.add_exception_handler(kind, _refusal)
     guarded = [Depends(_bearer_check(token))] if token else []
 
-    async def run(questions: Sequence[Question], top_k: int, conclude: Callable[[list[Prediction]], Any]) -> Any:
+    async def run(questions: Sequence[Question], top_k: int, conclude: Conclusion) -> Any:
         try:
             return await asyncio.wrap_future(batcher.submit(questions, top_k, conclude))
         except QueueFullError:
@@ -78,7 +79,7 @@ def create_app(predictor: Predictor, limits: Limits, token: str | None = None) -
         rows = [_NAMES.row("", record) for record in (body if is_list else [body])]
         asked = [question_or_problem(row) for row in rows]
         questions = [each for each in asked if isinstance(each, Question)]
-        predictions = await run(questions, count, list) if questions else []
+        predictions = await run(questions, count, lambda _, found: found) if questions else []
         answers = list(merge_answers(rows, asked, iter(predictions), top_k is not None))
         return _json(answers) if is_list else _json(answers[0], 200 if questions else 422)
 
@@ -90,7 +91,7 @@ def create_app(predictor: Predictor, limits: Limits, token: str | None = None) -
         if isinstance(asked, str):
             return _json(error_json(row, asked), 422)
         count = explanation.EXPLAINED_ANSWERS
-        return _json(await run([asked], count, lambda found: explanation.explain(predictor, asked, found[0])))
+        return _json(await run([asked], count, lambda model, found: explanation.explain(model, asked, found[0])))
 
     @app.get("/health")
     async def health() -> Json:

@@ -33,9 +33,9 @@ def run(app: FastAPI, listener: socket.socket) -> None:
     """Serves until SIGTERM or Ctrl-C, then finishes the requests that it has accepted."""
     host, port = listener.getsockname()[:2]
     logger.info("listening on http://%s:%d", f"[{host}]" if ":" in host else host, port)
-    # No access log: a URL is the client's text too.
+    # No access log: a URL is the client's text too. h11 bounds a request's head, which httptools does not.
     config = uvicorn.Config(
-        app, log_level="warning", access_log=False, timeout_graceful_shutdown=_LONGEST_SHUTDOWN_SECONDS
+        app, http="h11", log_level="warning", access_log=False, timeout_graceful_shutdown=_LONGEST_SHUTDOWN_SECONDS
     )
     try:
         uvicorn.Server(config).run([listener])

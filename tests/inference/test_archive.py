@@ -12,7 +12,9 @@ from samples import BRIDGE, FIXTURES, quick_config
 import mc_plugins
 from mc_plugins.errors import McError
 from mc_plugins.inference.archive import Archive
+from mc_plugins.inference.loading import load_copies
 from mc_plugins.locations import BUILTIN_MODEL, BUNDLED
+from mc_plugins.types import Question
 
 
 def repack(source, target, change):
@@ -123,3 +125,15 @@ def test_a_run_of_format_1_recovers_and_compares(tmp_path, mcrun):
     losses = [json.loads(path.read_text())["training_loss"] for path in sorted(run.glob("metrics_epoch_*"))]
     assert len(losses) == before["training_epochs"] + 1
     assert losses[-1] < losses[0] - 1
+
+
+def test_copies_share_no_part_and_come_from_one_reading_of_the_file(tiny_run, tmp_path):
+    path = shutil.copy(tiny_run / "model.tar.gz", tmp_path)
+    copies = load_copies(path, None, "cpu", "fp32", 32)
+    first = next(copies).predictor
+    shutil.copy(BUILTIN_MODEL, path)
+    second = next(copies).predictor
+    assert first.featurizer is not second.featurizer
+    assert first.network.model is not second.network.model
+    asked = [Question("When did it open?", (BRIDGE,))]
+    assert list(first.answer_all(asked)) == list(second.answer_all(asked))

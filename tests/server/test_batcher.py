@@ -1,3 +1,4 @@
+import queue
 import threading
 
 import numpy as np
@@ -9,30 +10,58 @@ from mc_plugins.inference.settings import Decoding
 from mc_plugins.server.batcher import Batcher
 from mc_plugins.types import Question
 
+PATIENCE = 30
 
-def test_requests_share_a_batch_and_one_that_breaks_the_model_fails_alone():
-    entered, go_on, sizes = threading.Event(), threading.Event(), []
 
-    def network(batch):
-        entered.set()
-        go_on.wait()
-        sizes.append(len(batch["passage"]))
-        if (batch["passage_mask"].sum(1) == 2).any():
+class HeldNetwork:
+    """Tells the lengths of each batch that it gets, and reads it only when let go."""
+
+    def __init__(self):
+        self.batches, self.go_on = queue.Queue(), threading.Event()
+
+    def __call__(self, batch):
+        lengths = batch["passage_mask"].sum(1).tolist()
+        self.batches.put(lengths)
+        assert self.go_on.wait(PATIENCE)
+        if 2 in lengths:
             raise RuntimeError("two tokens")
         return np.zeros(batch["passage"].shape), np.zeros(batch["passage"].shape)
 
-    batcher = Batcher(Predictor(WordFeaturizer(), network, Decoding()), 10, lambda _: None)
+    def next_batch(self):
+        return self.batches.get(timeout=PATIENCE)
 
-    def submit(text):
-        return batcher.submit([Question("?", (text,))], 1, lambda found: found[0].best.answer)
 
-    first = submit("w")
-    entered.wait()
-    x, broken, y = map(submit, ["x", "two tokens", "y"])
-    go_on.set()
+def batcher_of(network, workers):
+    return Batcher([Predictor(WordFeaturizer(), network, Decoding()) for _ in range(workers)], 10, lambda _: None)
+
+
+def submit(batcher, text):
+    return batcher.submit([Question("?", (text,))], 1, lambda _, found: found[0].best.answer)
+
+
+def test_requests_share_a_batch_and_one_that_breaks_the_model_fails_alone():
+    batcher = batcher_of(network := HeldNetwork(), workers=1)
+    first = submit(batcher, "w")
+    assert network.next_batch() == [1]
+    x, broken, y = (submit(batcher, text) for text in ["x", "two tokens", "y"])
+    network.go_on.set()
     batcher.close()
     assert [each.result() for each in (first, x, y)] == ["w", "x", "y"]
-    assert sizes[:2] == [1, 3]
+    assert network.next_batch() == [1, 1, 2]
     with pytest.raises(RuntimeError):
         broken.result()
+    assert batcher.records == 0
+
+
+def test_two_workers_read_at_once_and_batch_the_waiting_requests_by_length():
+    batcher = batcher_of(network := HeldNetwork(), workers=2)
+    futures = []
+    for text in "ab":
+        futures.append(submit(batcher, text))
+        assert network.next_batch() == [1]
+    futures += [submit(batcher, f"{word} " * length) for word, length in zip("cdef", [10, 30, 11, 33], strict=True)]
+    network.go_on.set()
+    batcher.close()
+    assert [each.result(0) for each in futures] == list("abcdef")
+    assert sorted([network.next_batch(), network.next_batch()]) == [[10, 11], [30, 33]]
     assert batcher.records == 0
