@@ -10,7 +10,7 @@ import torch
 
 from mc_plugins.errors import ConfigError
 
-_DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 
 def choose_device(name: str | None = None) -> torch.device:
@@ -32,8 +32,8 @@ def choose_precision(name: str, device: torch.device) -> str:
         if device.type == "cuda":
             return "bf16" if torch.cuda.get_device_capability(device)[0] >= 8 else "fp32"
         return "bf16" if device.type == "cpu" and has_native_bf16(_cpu_description()) else "fp32"
-    if name not in _DTYPES:
-        raise ConfigError(f"unknown precision '{name}'; choose auto, {', '.join(_DTYPES)}")
+    if name not in DTYPES:
+        raise ConfigError(f"unknown precision '{name}'; choose auto, {', '.join(DTYPES)}")
     return name
 
 
@@ -43,7 +43,7 @@ def has_native_bf16(cpu_description: str) -> bool:
 
 
 def autocast(device: torch.device, precision: str) -> AbstractContextManager[Any]:
-    return nullcontext() if precision == "fp32" else torch.autocast(device.type, _DTYPES[precision])
+    return nullcontext() if precision == "fp32" else torch.autocast(device.type, DTYPES[precision])
 
 
 def describe(device: torch.device) -> str:

@@ -9,8 +9,10 @@ from pydantic import NonNegativeFloat, PositiveFloat
 from torch import nn
 
 from mc_plugins.config import Registrable
+from mc_plugins.inference.hardware import DTYPES, choose_precision
 from mc_plugins.nn import Embedder
 from mc_plugins.nn.encoder import Rate
+from mc_plugins.training.muon import MatrixMuon
 
 
 def trainable(model: nn.Module) -> list[nn.Parameter]:
@@ -83,9 +85,6 @@ class Muon(Optimizer):
         rest = [parameter for parameter in trainable(model) if parameter not in matrices]
         optimizers: list[torch.optim.Optimizer] = [torch.optim.AdamW(rest, self.lr, weight_decay=0.0, fused=True)]
         if matrices:
-            optimizers.append(
-                torch.optim.Muon(
-                    list(matrices), self.lr, self.weight_decay, self.momentum, adjust_lr_fn="match_rms_adamw"
-                )
-            )
+            dtype = DTYPES[choose_precision("auto", next(iter(matrices)).device)]
+            optimizers.append(MatrixMuon(list(matrices), self.lr, self.weight_decay, self.momentum, dtype))
         return optimizers
