@@ -1,6 +1,5 @@
 """Kills one run with SIGKILL at 50 random moments, recovering each time, and compares it with an unbroken run."""
 
-import json
 import multiprocessing
 import random
 import tempfile
@@ -12,8 +11,9 @@ import torch._dynamo  # Optimizers import it on first use, which would take most
 
 import mc_plugins
 from benchmarks.harness import record
+from benchmarks.run_outcome import outcome
 from mc_plugins import testing
-from mc_plugins.training.checkpoints import Checkpoint, newest_checkpoint
+from mc_plugins.inference.archive import ARCHIVE_NAME
 
 KILLS = 50
 CHANGES = {"featurizer.tokenizer": "regex", "trainer": {"num_epochs": 150, "checkpoint_minutes": 0}}
@@ -26,13 +26,6 @@ def start(run: Path) -> multiprocessing.process.BaseProcess:
     )
     process.start()
     return process
-
-
-def outcome(run: Path) -> object:
-    files = sorted(run.glob("metrics*.json"))
-    metrics = [{k: v for k, v in json.loads(path.read_text()).items() if "second" not in k} for path in files]
-    tensors = {name: tensor.tolist() for name, tensor in Checkpoint.from_bytes(newest_checkpoint(run)).tensors.items()}
-    return metrics, (run / "model.tar.gz").read_bytes(), tensors
 
 
 def main() -> None:
@@ -50,7 +43,8 @@ def main() -> None:
             process.join()
         epochs_before_last_start = len(list(broken.glob("metrics_epoch_*")))
         start(broken).join()
-        identical = outcome(broken) == outcome(whole)
+        archives = {(run / ARCHIVE_NAME).read_bytes() for run in (broken, whole)}
+        identical = outcome(broken) == outcome(whole) and len(archives) == 1
     record(
         "kill_and_recover",
         {"kills": kills, "epochs_trained_between_kills": epochs_before_last_start, "identical": identical},

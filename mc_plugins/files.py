@@ -1,6 +1,5 @@
 """Writing files so that a reader sees the old content or the new, never a part."""
 
-import hashlib
 import json
 import os
 import shutil
@@ -56,8 +55,3 @@ def refuse_overwrite(outputs: Iterable[Path | None], inputs: Iterable[str | Path
             raise McError(f"{output} is also an input; choose another output path")
         if output.resolve() in [other.resolve() for other in named[:index]]:
             raise McError(f"{output} is named for two outputs; give each its own path")
-
-
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -9,8 +9,6 @@ from pathlib import Path
 
 from mc_plugins import testing
 from mc_plugins.config.jsonnet import load_config
-from mc_plugins.inference.archive import Archive
-from mc_plugins.training.checkpoints import Checkpoint, newest_checkpoint
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "fixtures"
@@ -45,14 +43,6 @@ def config_file(folder, overrides=None, dropout=True):
     path = folder / "quick.jsonnet"
     path.write_text(json.dumps(quick_config(overrides, dropout)))
     return path
-
-
-def outcome(run):
-    """All of a run that must not depend on interruptions: weights, losses, scores and the best epoch."""
-    files = sorted(run.glob("metrics*.json"))
-    metrics = [{k: v for k, v in json.loads(path.read_text()).items() if "second" not in k} for path in files]
-    last = Checkpoint.from_bytes(newest_checkpoint(run))
-    return metrics, Archive.read(run / "model.tar.gz").network, {k: v.tolist() for k, v in last.tensors.items()}
 
 
 def start(*arguments, **options):

@@ -1,8 +1,6 @@
 """Writing a recurrent model as ONNX, and checking the result at shapes that the exporter never saw."""
 
 import io
-import logging
-import tempfile
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -19,9 +17,10 @@ from mc_plugins.errors import ArchiveError, McError, import_extra
 from mc_plugins.inference.archive import META, ONNX_NETWORK, Archive
 from mc_plugins.inference.loading import LoadedModel
 from mc_plugins.inference.onnx_network import OnnxNetwork
+from mc_plugins.inference.quantization import check_quantized, quantized
 from mc_plugins.inference.torch_network import to_tensors, torch_model
 from mc_plugins.nn.transformer import TransformerEmbedder
-from mc_plugins.types import Array, Batch
+from mc_plugins.types import Batch
 
 _TEXT = (
     "The ferry to Holm leaves at 6.40 from the north pier, and carries 212 passengers. It was built in 1987 by "
@@ -31,7 +30,6 @@ _QUESTIONS = ("When was the ferry built?", "Why?", "How many passengers does the
 # Rows, and characters of the longest passage. The first is traced, and the others test the trace.
 _SHAPES = ((2, 120), (1, 3), (3, 60), (5, 900))
 _TOLERANCE = 1e-3
-_INT8_TOLERANCE = 0.35
 
 
 def export_model(loaded: LoadedModel, folder: Path, int8: bool = False) -> None:
@@ -53,8 +51,8 @@ def export_model(loaded: LoadedModel, folder: Path, int8: bool = False) -> None:
         reason = str(error).strip().splitlines()[0][:200]
         raise ArchiveError(f"{_culprit(model, calls)} cannot be exported: {reason}") from error
     if int8:
-        graph = _quantized(graph)
-        _check_quantized(OnnxNetwork(graph), loaded, batches)
+        graph = quantized(graph)
+        check_quantized(OnnxNetwork(graph), loaded.predictor.network, batches)
     meta = loaded.meta | {"precision": "int8" if int8 else "fp32"}
     archive = Archive(loaded.config, meta, featurizer.files(), graph, exported=True)
     archive.write_folder(folder)
@@ -129,41 +127,3 @@ def _culprit(model: nn.Module, calls: Sequence[tuple[Any, ...]]) -> str:
         except Exception:
             return f"{type(part).__name__} (model.{parts[part]})"
     return type(model).__name__
-
-
-def _quantized(graph: bytes) -> bytes:
-    quantization = import_extra("onnxruntime.quantization", "onnx")
-    logging.disable(logging.WARNING)  # It logs advice to the root logger.
-    try:
-        with tempfile.TemporaryDirectory() as folder:
-            source, target = Path(folder, "fp32.onnx"), Path(folder, "int8.onnx")
-            source.write_bytes(_with_lstms_untied(graph))
-            # Seven-bit weights cannot overflow on processors without VNNI.
-            quantization.quantize_dynamic(source, target, ["MatMul", "LSTM"], per_channel=True, reduce_range=True)
-            return target.read_bytes()
-    finally:
-        logging.disable(logging.NOTSET)
-
-
-def _with_lstms_untied(graph: bytes) -> bytes:
-    """onnxruntime's quantizer reshapes an LSTM's weights in place, which breaks a second LSTM that shares them."""
-    model = import_extra("onnx", "onnx").load_from_string(graph)
-    tensors = {tensor.name: tensor for tensor in model.graph.initializer}
-    for node in model.graph.node:
-        if node.op_type == "Identity" and node.input[0] in tensors:
-            tensors[node.output[0]] = tensors[node.input[0]]
-        for index in (1, 2) if node.op_type == "LSTM" else ():
-            model.graph.initializer.append(tensors[node.input[index]])
-            node.input[index] = model.graph.initializer[-1].name = f"{node.name}/weights{index}"
-    return model.SerializeToString()
-
-
-def _check_quantized(network: OnnxNetwork, loaded: LoadedModel, batches: Sequence[Batch]) -> None:
-    def softmax(logits: Array, mask: Array) -> Array:
-        return torch.softmax(torch.from_numpy(np.where(mask, logits, -np.inf)), -1).numpy()
-
-    for batch in batches:
-        mask = batch["passage_mask"]
-        for got, wanted in zip(network(batch), loaded.predictor.network(batch), strict=True):
-            if not np.abs(softmax(got, mask) - softmax(wanted, mask)).max() <= _INT8_TOLERANCE:
-                raise ArchiveError("in int8 this model's probabilities move too far; export it without --int8")

@@ -4,7 +4,6 @@ from samples import BRIDGE, write_lines
 
 import mc_plugins
 from mc_plugins import testing
-from mc_plugins.files import sha256
 
 
 def invoices(path):
@@ -15,7 +14,7 @@ def invoices(path):
 
 
 def test_finetuning_learns_new_words_and_leaves_the_model(tiny_run, tmp_path, mcrun):
-    before = {path: sha256(path) for path in tiny_run.rglob("*") if path.is_file()}
+    before = {path: path.read_bytes() for path in tiny_run.rglob("*") if path.is_file()}
     faster = "{'trainer.optimizer.lr': 0.03, 'trainer.precision': 'fp32'}"
     result = mcrun("finetune", tiny_run, invoices(tmp_path / "a.csv"), "-s", tmp_path / "run", "-o", faster)
     assert result.json["initial_validation_f1"] < 60 < 99 < result.json["best_validation_f1"]
@@ -23,7 +22,7 @@ def test_finetuning_learns_new_words_and_leaves_the_model(tiny_run, tmp_path, mc
     old, new = (mc_plugins.load(run).predictor.featurizer.vocabulary.words for run in (tiny_run, tmp_path / "run"))
     assert old.items() < new.items()
     assert "blick" in new
-    assert {path: sha256(path) for path in tiny_run.rglob("*") if path.is_file()} == before
+    assert {path: path.read_bytes() for path in tiny_run.rglob("*") if path.is_file()} == before
 
 
 def test_the_starting_weights_stay_if_nothing_beats_them(builtin, tmp_path):

@@ -7,9 +7,10 @@ import signal
 import pytest
 import torch
 from filelock import FileLock
-from samples import config_file, outcome, quick_config, start, wait_for
+from samples import config_file, quick_config, start, wait_for
 
 import mc_plugins
+from benchmarks.run_outcome import outcome
 from mc_plugins.errors import TrainingError
 from mc_plugins.locations import BUNDLED
 from mc_plugins.training import learner
