@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 from mc_plugins.config.jsonnet import load_config
-from mc_plugins.data.labelled import read_dataset
+from mc_plugins.data.labelled import checksum, read_dataset
 from mc_plugins.files import write_json
 from mc_plugins.inference.evaluation import run_evaluation
 from mc_plugins.inference.loading import load_model
@@ -32,7 +32,7 @@ def main() -> None:
         evaluation = run_evaluation(model.predictor, dev, model.scoring)
         spans = [[each.best.start, each.best.end] for each in evaluation.predictions]
         (target / "dev_spans.json.gz").write_bytes(gzip.compress(json.dumps(spans).encode(), mtime=0))
-        write_json(target / EVALUATIONS / "dev.json", evaluation.metrics())
+        write_json(target / EVALUATIONS / "dev.json", evaluation.metrics() | {"data_sha256": checksum(dev)})
 
 
 if __name__ == "__main__":

@@ -27,13 +27,11 @@ def _table(name: str) -> str:
 def accuracy_against_speed() -> plots.Figure:
     speed, accuracy = benchmark("speed"), benchmark("accuracy")
     gated, distilbert = run("gated_bidaf").read("metrics.json"), benchmark("distilbert")["dev"]
+    budget = "" if gated["finished"] else f",\nafter {gated['training_epochs']} of 12 epochs"
     points = {
         "builtin, int8": (speed["builtin"]["onnxruntime int8"], accuracy["dev_int8"]["f1"]),
         "builtin, fp32": (speed["builtin"]["torch fp32"], accuracy["dev"]["f1"]),
-        f"gated BiDAF, fp32,\nafter {gated['training_epochs']} of 12 epochs": (
-            speed["gated_bidaf"]["torch fp32"],
-            gated["best_validation_f1"],
-        ),
+        f"gated BiDAF, fp32{budget}": (speed["gated_bidaf"]["torch fp32"], gated["best_validation_f1"]),
         "AllenNLP's BiDAF\n(BiDAF's published F1)": (speed["allennlp"]["predict_per_second"], 77.3),
         "DistilBERT, bf16": (max(speed["distilbert"].values()), distilbert["f1"]),
     }

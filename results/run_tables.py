@@ -3,19 +3,23 @@
 from results.stored import Cells, benchmark, em_f1, run
 
 _NOT_RUN = "not run"
+_DEV = "evaluations/dev.json"
+_BUDGET = ("Epochs", "Minutes", "Trained on")
 
 
 def _scores(name: str, file: str, prefix: str = "") -> str:
     return em_f1(run(name).read(file), prefix) if (run(name).path / file).exists() else _NOT_RUN
 
 
-def _budget(name: str) -> list[str]:
-    """Epochs trained of those configured, and the minutes that they took."""
+def _budget(name: str, stop: str = "unfinished") -> list[str]:
+    """Epochs trained of those configured, the minutes that they took, and on what. `stop` says why there are fewer."""
     if not run(name).is_run:
-        return ["", ""]
+        return ["", "", ""]
     done, planned = len(run(name).epochs()), run(name).read("config.json")["trainer"]["num_epochs"]
-    state = "" if run(name).read("metrics.json")["finished"] else ", unfinished"
-    return [f"{done} of {planned}{state}", f"{run(name).read('run.json')['wall_seconds'] / 60:.0f}"]
+    state = "" if run(name).read("metrics.json")["finished"] else f", {stop}"
+    record = run(name).read("run.json")
+    hardware = "{hardware}, {precision}".format_map(record["setup"])
+    return [f"{done} of {planned}{state}", f"{record['wall_seconds'] / 60:.0f}", hardware]
 
 
 def paper2() -> Cells:
@@ -24,22 +28,44 @@ def paper2() -> Cells:
         [f"`{name}`", paper, _scores(name, "metrics.json", "best_validation_"), *_budget(name)]
         for name, paper in published.items()
     ]
-    return [["Config", "Paper, mean of ten", "Dev EM / F1", "Epochs", "Minutes"], *rows]
+    return [["Config", "Paper, mean of ten", "Dev EM / F1", *_BUDGET], *rows]
 
 
 def paper1() -> Cells:
+    # The paper's scores, and the range of dev F1 in which a run may stop early.
     published = {
-        "gru_baseline": "32.25 / 44.73",
-        "dmn_gru": "29.02 / 42.00",
-        "dmn_seq2seq": "28.90 / 43.18",
-        "papers/dmn_table3/initial_passes1": "3.00 / 9.24",
-        "dmn_gru_three_passes": "none",
+        "gru_baseline": ("32.25 / 44.73", 44, 100),
+        "dmn_gru": ("29.02 / 42.00", 42, 100),
+        "dmn_seq2seq": ("28.90 / 43.18", 42, 100),
+        "papers/dmn_table3/initial_passes1": ("3.00 / 9.24", 0, 15),
+        "dmn_gru_three_passes": ("none", 100, 100),
     }
-    rows = [["Config", "Paper", "Dev EM / F1", "On the 5% split", "Epochs", "Minutes"]]
-    for config, paper in published.items():
+    rows = [["Config", "Paper", "Dev EM / F1", "On the 5% split", *_BUDGET]]
+    for config, (paper, low, high) in published.items():
         name = config.rpartition("/")[2]
-        scores = _scores(name, "evaluations/dev.json"), _scores(name, "metrics.json", "best_validation_")
-        rows.append([f"`{config}`", paper, *scores, *_budget(name)])
+        scores = _scores(name, _DEV), _scores(name, "metrics.json", "best_validation_")
+        has_met = scores[0] != _NOT_RUN and low <= run(name).read(_DEV)["f1"] < high
+        rows.append(
+            [f"`{config}`", paper, *scores, *_budget(name, "stopped at its target" if has_met else "unfinished")]
+        )
+    return rows
+
+
+def span_limits() -> Cells:
+    published = {
+        "5": "33.47 / 44.44",
+        "10": "32.25 / 44.73",
+        "20": "30.46 / 43.89",
+        "30": "29.08 / 42.67",
+        "40": "27.97 / 41.61",
+        "none": "not given",
+    }
+    limits = [("gru_baseline", limit, paper) for limit, paper in published.items()]
+    limits += [(name, "none", "not given") for name in ("dmn_seq2seq", "initial_passes1")]
+    rows = [["Run", "M", "Paper", "Dev EM / F1", "On the 5% split"]]
+    for name, limit, paper in limits:
+        scores = (_scores(name, f"evaluations/{split}_M{limit}.json") for split in ("dev", "holdout"))
+        rows.append([f"`{name}`", limit, paper, *scores])
     return rows
 
 
@@ -87,4 +113,4 @@ def other_runs() -> Cells:
     ]
 
 
-TABLES = {table.__name__: table for table in (paper2, paper1, fast_trials, fast_epochs, other_runs)}
+TABLES = {table.__name__: table for table in (paper2, paper1, span_limits, fast_trials, fast_epochs, other_runs)}

@@ -1,0 +1,19 @@
+"""The evidence in results/ bears out the scores that the docs take from it."""
+
+import gzip
+import json
+
+import pytest
+
+from mc_plugins.data.labelled import read_dataset
+from mc_plugins.scoring.metrics import averages, score_answers
+from results.stored import RESULTS, run
+
+
+@pytest.mark.parametrize("name", sorted(path.parent.name for path in RESULTS.glob("*/dev_spans.json.gz")))
+def test_a_runs_spans_score_what_is_reported(name, real_data):
+    dev = read_dataset(real_data("dev-v1.1.json.gz")).examples
+    spans = json.loads(gzip.decompress((RESULTS / name / "dev_spans.json.gz").read_bytes()))
+    answers = [example.context[start:end] for example, (start, end) in zip(dev, spans, strict=True)]
+    scores, reported = averages(score_answers(dev, answers)), run(name).read("evaluations/dev.json")
+    assert scores == {key: reported[key] for key in scores}
