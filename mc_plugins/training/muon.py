@@ -27,8 +27,10 @@ class MatrixMuon(torch.optim.Optimizer):
         for group in self.param_groups:
             rate, momentum = group["lr"], group["momentum"]
             for matrix in group["params"]:
-                average = self.state[matrix].setdefault("momentum_buffer", torch.zeros_like(matrix))
-                average.lerp_(matrix.grad, 1 - momentum)
+                state = self.state[matrix]
+                if not state:
+                    state["momentum_buffer"] = torch.zeros_like(matrix)
+                average = state["momentum_buffer"].lerp_(matrix.grad, 1 - momentum)
                 direction = _orthogonalized(matrix.grad.lerp(average, momentum).to(group["dtype"]))
                 scale = _ADAM_STEP_SIZE * max(matrix.shape) ** 0.5
                 matrix.mul_(1 - rate * group["weight_decay"]).add_(direction, alpha=-rate * scale)
