@@ -14,7 +14,7 @@ from mc_plugins.reports import analysis, plots
 from mc_plugins.reports.pages import render_page
 from mc_plugins.reports.runs import distinct, find_runs, run_name
 from mc_plugins.scoring.calibration import Bin, reliability
-from mc_plugins.training.run_folder import RunFolder
+from mc_plugins.training.run_folder import METRICS, RunFolder
 
 logger = logging.getLogger(__name__)
 
@@ -39,6 +39,7 @@ def build_report(
     page = render_page(
         "report.html",
         epochs=epochs,
+        summaries={name: run.read(METRICS) for name, run in runs.items() if epochs[name]},
         metrics={name: evaluation.metrics() for name, evaluation in evaluations.items()},
         breakdowns=breakdowns,
         mistakes={name: analysis.confident_mistakes(evaluation, _MISTAKES) for name, evaluation in evaluations.items()},

@@ -25,11 +25,14 @@ def test_finetuning_learns_new_words_and_leaves_the_model(tiny_run, tmp_path, mc
     assert {path: path.read_bytes() for path in tiny_run.rglob("*") if path.is_file()} == before
 
 
-def test_the_starting_weights_stay_if_nothing_beats_them(builtin, tmp_path):
+def test_the_starting_weights_stay_if_nothing_beats_them(builtin, tmp_path, mcrun):
     ruin = {"trainer": {"num_epochs": 1, "optimizer": {"type": "sgd", "lr": 30}}}
     metrics = mc_plugins.finetune("builtin", testing.TINY_DATA, tmp_path, overrides=ruin, device="cpu")
     assert (metrics["best_epoch"], metrics["best_validation_f1"]) == (None, metrics["initial_validation_f1"])
     assert mc_plugins.load(tmp_path, device="cpu").answers("When?", BRIDGE) == builtin.answers("When?", BRIDGE)
+    assert mcrun("report", tmp_path, "--curves-only", "--output-file", tmp_path / "r.html").status == 0
+    scores = "<td>{initial_validation_exact_match:.2f}</td><td>{initial_validation_f1:.2f}</td>".format_map(metrics)
+    assert scores in (tmp_path / "r.html").read_text(encoding="utf-8")
 
 
 def test_a_model_cannot_be_finetuned_over_itself(tiny_run, mcrun):
