@@ -61,7 +61,7 @@ def span_limits() -> Cells:
         "none": "not given",
     }
     limits = [("gru_baseline", limit, paper) for limit, paper in published.items()]
-    limits += [(name, "none", "not given") for name in ("dmn_seq2seq", "initial_passes1")]
+    limits += [(name, "none", "not given") for name in ("dmn_gru", "dmn_seq2seq", "initial_passes1")]
     rows = [["Run", "M", "Paper", "Dev EM / F1", "On the 5% split"]]
     for name, limit, paper in limits:
         scores = (_scores(name, f"evaluations/{split}_M{limit}.json") for split in ("dev", "holdout"))
