@@ -17,3 +17,11 @@ def test_a_runs_spans_score_what_is_reported(name, real_data):
     answers = [example.context[start:end] for example, (start, end) in zip(dev, spans, strict=True)]
     scores, reported = averages(score_answers(dev, answers)), run(name).read("evaluations/dev.json")
     assert scores == {key: reported[key] for key in scores}
+
+
+@pytest.mark.parametrize("name", sorted(path.parents[1].name for path in RESULTS.glob("*/evaluations/dev_M10.json")))
+def test_span_limits_were_scored_on_the_epoch_that_the_run_kept(name):
+    """M = 10 is the runs' own limit, so a score that differs is left over from before the run went on."""
+    read = run(name).read
+    assert read("evaluations/dev_M10.json")["f1"] == pytest.approx(read("evaluations/dev.json")["f1"])
+    assert read("evaluations/holdout_M10.json")["f1"] == pytest.approx(read("metrics.json")["best_validation_f1"])
