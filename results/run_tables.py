@@ -31,6 +31,13 @@ def paper2() -> Cells:
     return [["Config", "Paper, mean of ten", "Dev EM / F1", *_BUDGET], *rows]
 
 
+def precisions() -> Cells:
+    """Dev scores of the same config and seed, for the epochs that both runs have."""
+    pairs = zip(run("gated_bidaf").epochs(), run("gated_bidaf_fp32").epochs(), strict=False)
+    rows = [[str(pair[0]["epoch"] + 1), *(em_f1(metrics, "validation_") for metrics in pair)] for pair in pairs]
+    return [["Epochs", "bf16", "fp32"], *rows]
+
+
 def paper1() -> Cells:
     # The paper's scores, and the range of dev F1 in which a run may stop early.
     published = {
@@ -113,4 +120,6 @@ def other_runs() -> Cells:
     ]
 
 
-TABLES = {table.__name__: table for table in (paper2, paper1, span_limits, fast_trials, fast_epochs, other_runs)}
+TABLES = {
+    table.__name__: table for table in (paper2, precisions, paper1, span_limits, fast_trials, fast_epochs, other_runs)
+}
