@@ -2,14 +2,14 @@ import difflib
 
 import pytest
 import torch
-from samples import quick_config
+from samples import BRIDGE, quick_config, write_lines
 
 from mc_plugins import testing
 from mc_plugins.config.jsonnet import load_config
 from mc_plugins.locations import CONFIGS
 from mc_plugins.nn import Seq2SeqEncoder
 from mc_plugins.nn.recurrent import Lstm
-from mc_plugins.training.preparation import check_experiment
+from mc_plugins.training.preparation import check_experiment, prepare, read_splits
 from mc_plugins.training.sweep import plan_sweep
 
 NAMES = [path.relative_to(CONFIGS).with_suffix("").as_posix() for path in sorted(CONFIGS.rglob("*.jsonnet"))]
@@ -78,6 +78,20 @@ def test_the_gated_config_differs_from_the_baseline_by_one_line():
 def test_each_table_has_a_sweep_of_distinct_runs(sweep, runs, tmp_path):
     planned = plan_sweep(f"sweeps/{sweep}", tmp_path, {"featurizer.tokenizer": "regex"})
     assert len({str(run.config) for run in planned}) == runs
+
+
+@pytest.mark.parametrize(("name", "kept"), [("short", 8), ("full", 10)])
+def test_short_data_lacks_only_long_passages_and_long_questions(name, kept, tmp_path):
+    pairs = [(BRIDGE * 30, "When?"), (BRIDGE, "When " * 40), *((BRIDGE, f"When, {n}?") for n in range(8))]
+    records = [{"context": context, "question": question, "answer": "1932"} for context, question in pairs]
+    overrides = {
+        "train_data_path": str(write_lines(tmp_path / "train.jsonl", records)),
+        "holdout": None,
+        "trainer.patience": None,
+    }
+    config = load_config(testing.tiny_config(f"papers/dmn_data/{name}"), overrides)
+    experiment = check_experiment(config)
+    assert len(prepare(experiment, read_splits(experiment)).training.examples) == kept
 
 
 def test_the_kit_catches_a_part_that_leaks_padding_or_gets_no_gradient():
