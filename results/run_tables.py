@@ -58,6 +58,22 @@ def paper1() -> Cells:
     return rows
 
 
+def baseline_changes() -> Cells:
+    published = {
+        "gru_baseline": ("None", "32.25 / 44.73"),
+        "papers/dmn_table2/h100_keep100": ("No dropout", "25.06 / 37.86"),
+        "papers/dmn_table2/h100_keep50": ("Keep rate 0.5, not 0.8", "19.80 / 30.79"),
+        "papers/dmn_optimizer/sgd": ("SGD, not Adam", "as with Adam, but later"),
+        "papers/dmn_data/full": ("No 400/30 length limits", "about 40 F1, as with them"),
+    }
+    rows = [["Config", "Change", "Paper", "Dev EM / F1", "On the 5% split", *_BUDGET]]
+    for config, (change, paper) in published.items():
+        name = config.rpartition("/")[2]
+        scores = _scores(name, _DEV), _scores(name, "metrics.json", "best_validation_")
+        rows.append([f"`{config}`", change, paper, *scores, *_budget(name, "reduced budget")])
+    return rows
+
+
 def span_limits() -> Cells:
     published = {
         "5": "33.47 / 44.44",
@@ -121,5 +137,6 @@ def other_runs() -> Cells:
 
 
 TABLES = {
-    table.__name__: table for table in (paper2, precisions, paper1, span_limits, fast_trials, fast_epochs, other_runs)
+    table.__name__: table
+    for table in (paper2, precisions, paper1, baseline_changes, span_limits, fast_trials, fast_epochs, other_runs)
 }
