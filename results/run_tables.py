@@ -11,6 +11,10 @@ def _scores(name: str, file: str, prefix: str = "") -> str:
     return em_f1(run(name).read(file), prefix) if (run(name).path / file).exists() else _NOT_RUN
 
 
+def _dev_and_held_out(name: str) -> tuple[str, str]:
+    return _scores(name, _DEV), _scores(name, "metrics.json", "best_validation_")
+
+
 def _budget(name: str, stop: str = "unfinished") -> list[str]:
     """Epochs trained of those configured, the minutes that they took, and on what. `stop` says why there are fewer."""
     if not run(name).is_run:
@@ -50,7 +54,7 @@ def paper1() -> Cells:
     rows = [["Config", "Paper", "Dev EM / F1", "On the 5% split", *_BUDGET]]
     for config, (paper, low, high) in published.items():
         name = config.rpartition("/")[2]
-        scores = _scores(name, _DEV), _scores(name, "metrics.json", "best_validation_")
+        scores = _dev_and_held_out(name)
         has_met = scores[0] != _NOT_RUN and low <= run(name).read(_DEV)["f1"] < high
         rows.append(
             [f"`{config}`", paper, *scores, *_budget(name, "stopped at its target" if has_met else "unfinished")]
@@ -69,8 +73,7 @@ def baseline_changes() -> Cells:
     rows = [["Config", "Change", "Paper", "Dev EM / F1", "On the 5% split", *_BUDGET]]
     for config, (change, paper) in published.items():
         name = config.rpartition("/")[2]
-        scores = _scores(name, _DEV), _scores(name, "metrics.json", "best_validation_")
-        rows.append([f"`{config}`", change, paper, *scores, *_budget(name, "reduced budget")])
+        rows.append([f"`{config}`", change, paper, *_dev_and_held_out(name), *_budget(name, "reduced budget")])
     return rows
 
 

@@ -89,8 +89,7 @@ def test_short_data_lacks_only_long_passages_and_long_questions(name, kept, tmp_
         "holdout": None,
         "trainer.patience": None,
     }
-    config = load_config(testing.tiny_config(f"papers/dmn_data/{name}"), overrides)
-    experiment = check_experiment(config)
+    experiment = check_experiment(testing.tiny_config(f"papers/dmn_data/{name}", overrides))
     assert len(prepare(experiment, read_splits(experiment)).training.examples) == kept
 
 
