@@ -2,9 +2,14 @@ PYTHON ?= python3
 VENV ?= .venv
 CONSTRAINTS ?= constraints.txt
 BIN := $(VENV)/bin
+# The GPU targets also run where nothing can be installed: `make test-gpu USE=python3` takes that Python as it is.
+USE ?=
+GPU_READY := $(if $(USE),,$(VENV)/.installed-dev)
+GPU_PYTHON := PYTHONPATH="$(CURDIR)$${PYTHONPATH:+:$$PYTHONPATH}" $(or $(USE),$(BIN)/python)
+COMMIT ?= $(shell git describe --always --dirty --abbrev=40)
 PIP := $(BIN)/pip install --quiet $(if $(CONSTRAINTS),--constraint $(CONSTRAINTS))
 
-.PHONY: quickstart test lint test-gpu bench bench-gpu docs
+.PHONY: quickstart test lint test-gpu bench bench-gpu papers docs
 
 quickstart: $(VENV)/.installed
 	$(BIN)/mcrun train quickstart --serialization-dir runs/quickstart --force
@@ -20,15 +25,18 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test-gpu: $(VENV)/.installed-dev
-	$(BIN)/pytest tests/test_gpu.py
+test-gpu: $(GPU_READY)
+	$(GPU_PYTHON) -m pytest tests/test_gpu.py tests/training/test_tuned_step.py $(ARGS)
 
 bench: $(VENV)/.installed-dev .venv-allennlp/.installed
 	$(BIN)/python -m benchmarks.speed --allennlp .venv-allennlp
 	$(BIN)/python -m benchmarks.accuracy
 
-bench-gpu: $(VENV)/.installed-dev
-	$(BIN)/python -m benchmarks.gpu
+bench-gpu: $(GPU_READY)
+	$(GPU_PYTHON) -m benchmarks.gpu $(ARGS)
+
+papers: $(GPU_READY)
+	$(GPU_PYTHON) -m benchmarks.papers --commit "$(COMMIT)" $(ARGS)
 
 docs: $(VENV)/.installed-dev
 	$(BIN)/mcrun components --markdown --no-plugins > docs/reference.md

@@ -73,7 +73,7 @@ def write_squad(path: Path, examples: Sequence[Example]) -> Path:
     return path
 
 
-def record(name: str, figures: Json) -> None:
+def record(name: str, figures: Json, folder: Path = RESULTS) -> None:
     """Prints the figures, and keeps them where `results.rebuild` reads them."""
     machine = {
         "processor": describe(CPU),
@@ -81,7 +81,7 @@ def record(name: str, figures: Json) -> None:
         "native_bf16": choose_precision("auto", CPU) == "bf16",
         "torch": str(torch.__version__),
     }
-    write_json(RESULTS / f"{name}.json", {"machine": machine, **figures})
+    write_json(folder / f"{name}.json", {"machine": machine, **figures})
     print(json.dumps(figures, indent=2))
 
 

@@ -12,6 +12,7 @@ from mc_plugins.inference.archive import Archive
 from mc_plugins.inference.evaluation import run_evaluation
 from mc_plugins.inference.loading import BUILTIN, load_model, model_files, model_path
 from mc_plugins.inference.predictor import DEFAULT_BATCH_SIZE
+from mc_plugins.training.time_slot import TimeSlot
 from mc_plugins.types import Json
 
 
@@ -35,11 +36,13 @@ def train(
     recover: bool = False,
     force: bool = False,
     device: str | None = None,
+    max_minutes: float | None = None,
 ) -> Json:
     """Trains a config, given as a file, a shipped name or a dict, and returns the run's metrics."""
+    slot = TimeSlot(max_minutes)
     from mc_plugins.training.run import run_training
 
-    return run_training(load_config(config, overrides), Path(serialization_dir), recover, force, device)
+    return run_training(load_config(config, overrides), Path(serialization_dir), slot, recover, force, device)
 
 
 def finetune(

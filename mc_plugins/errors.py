@@ -47,6 +47,11 @@ def near_miss(name: str, known: Iterable[str]) -> str:
     return f"; did you mean '{close[0]}'?" if close else "."
 
 
+def first_line(error: BaseException) -> str:
+    """What a library's error says, without the pages of advice that may follow."""
+    return str(error).strip().partition("\n")[0]
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     """Imports an optional dependency, or says which extra brings it."""
     try:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import ModuleType
 
-from mc_plugins.errors import ArchiveError, import_extra
+from mc_plugins.errors import ArchiveError, first_line, import_extra
 
 
 def import_transformers() -> ModuleType:
@@ -21,4 +21,4 @@ def hub_errors(name: str) -> Iterator[None]:
     except (OSError, ValueError, KeyError) as error:
         if "trust_remote_code" in str(error):
             raise ArchiveError(f"{name} needs code from its repository, and remote code is never run") from error
-        raise ArchiveError(f"cannot load the transformer {name}: {str(error).strip().splitlines()[0]}") from error
+        raise ArchiveError(f"cannot load the transformer {name}: {first_line(error)}") from error

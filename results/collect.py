@@ -1,17 +1,44 @@
 """Copies a run's evidence, without its weights, into results/NAME/."""
 
 import argparse
-import gzip
-import json
-import shutil
 from pathlib import Path
 
 from mc_plugins.config.jsonnet import load_config
 from mc_plugins.data.labelled import checksum, read_dataset
-from mc_plugins.files import write_json
+from mc_plugins.files import replacing, write_json
+from mc_plugins.inference.archive import CONFIG
 from mc_plugins.inference.evaluation import run_evaluation
 from mc_plugins.inference.loading import load_model
-from mc_plugins.training.run_folder import EVALUATIONS, RUN, RunFolder
+from mc_plugins.training.run_folder import EVALUATIONS, RUN, VALIDATION_SPANS, RunFolder, write_spans
+from results.stored import RESULTS
+
+DEV = load_config("bidaf")["validation_data_path"]
+DEV_SPANS, DEV_SCORES = "dev_spans.json.gz", f"{EVALUATIONS}/dev.json"
+
+
+def validates_on_dev(run: RunFolder) -> bool:
+    return run.read(CONFIG).get("validation_data_path") == DEV
+
+
+def collect(run: RunFolder, target: Path, commit: str) -> None:
+    """Copies what the run has written so far. It runs no model, so it can follow every epoch."""
+    sources = {path.relative_to(run.path): path for path in run.path.glob("*.json") if path.name != RUN}
+    sources |= {path.relative_to(run.path): path for path in run.path.glob(f"{EVALUATIONS}/*.json")}
+    if validates_on_dev(run) and (run.path / VALIDATION_SPANS).exists():
+        sources[Path(DEV_SPANS)] = run.path / VALIDATION_SPANS
+    for name, source in sources.items():
+        with replacing(target / name) as scratch:
+            scratch.write_bytes(source.read_bytes())
+    seconds = sum(epoch["training_seconds"] + epoch["validation_seconds"] for epoch in run.epochs())
+    write_json(target / RUN, run.read(RUN) | {"commit": commit, "wall_seconds": round(seconds)})
+
+
+def answer_dev(run: RunFolder, target: Path, device: str | None = None) -> None:
+    """Stores the spans and scores of the run's best weights on SQuAD dev."""
+    model, dev = load_model(run.path, device=device), read_dataset(DEV).examples
+    evaluation = run_evaluation(model.predictor, dev, model.scoring)
+    write_spans(target / DEV_SPANS, [(each.best.start, each.best.end) for each in evaluation.predictions])
+    write_json(target / DEV_SCORES, evaluation.metrics() | {"data_sha256": checksum(dev)})
 
 
 def main() -> None:
@@ -19,20 +46,12 @@ def main() -> None:
     parser.add_argument("run", type=Path)
     parser.add_argument("--commit", required=True, help="the commit that the run was trained from")
     parser.add_argument("--name", help="default: the run folder's name")
-    parser.add_argument("--spans", action="store_true", help="also answer SQuAD dev, for dev_spans.json.gz")
+    parser.add_argument("--spans", action="store_true", help=f"also answer SQuAD dev, for {DEV_SPANS}")
     arguments = parser.parse_args()
-    run, target = RunFolder(arguments.run), Path(__file__).parent / (arguments.name or arguments.run.name)
-    for path in [*run.path.glob("*.json"), *run.path.glob(f"{EVALUATIONS}/*.json")]:
-        (copy := target / path.relative_to(run.path)).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(path, copy)
-    seconds = sum(epoch["training_seconds"] + epoch["validation_seconds"] for epoch in run.epochs())
-    write_json(target / RUN, run.read(RUN) | {"commit": arguments.commit, "wall_seconds": round(seconds)})
+    run, target = RunFolder(arguments.run), RESULTS / (arguments.name or arguments.run.name)
+    collect(run, target, arguments.commit)
     if arguments.spans:
-        model, dev = load_model(run.path), read_dataset(load_config("bidaf")["validation_data_path"]).examples
-        evaluation = run_evaluation(model.predictor, dev, model.scoring)
-        spans = [[each.best.start, each.best.end] for each in evaluation.predictions]
-        (target / "dev_spans.json.gz").write_bytes(gzip.compress(json.dumps(spans).encode(), mtime=0))
-        write_json(target / EVALUATIONS / "dev.json", evaluation.metrics() | {"data_sha256": checksum(dev)})
+        answer_dev(run, target)
 
 
 if __name__ == "__main__":

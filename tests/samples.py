@@ -2,13 +2,20 @@
 
 import functools
 import json
+import re
+import string
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import torch
+
 from mc_plugins import testing
 from mc_plugins.config.jsonnet import load_config
+from mc_plugins.training.learner import Learner
+from mc_plugins.training.preparation import check_experiment, prepare, read_splits
+from mc_plugins.training.workers import Workers
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "fixtures"
@@ -30,8 +37,37 @@ def quick_config(overrides=None, dropout=True):
         "trainer.learning_rate_scheduler": "cosine",
         "trainer.optimizer.lr": 0.02,
     }
-    text = json.dumps(_tiny_gated_bidaf())
-    return load_config(load_config(json.loads(text if dropout else text.replace(": 0.2", ": 0")), changes), overrides)
+    config = _tiny_gated_bidaf() if dropout else without_dropout(_tiny_gated_bidaf())
+    return load_config(load_config(config, changes), overrides)
+
+
+def without_dropout(config):
+    return json.loads(re.sub(r'"(rate|dropout)": [0-9.]+', r'"\1": 0', json.dumps(config)))
+
+
+def learner_for(config, precision="fp32", device="cpu"):
+    experiment = check_experiment(config)
+    prepared = prepare(experiment, read_splits(experiment))
+    return Learner(experiment, prepared.model, Workers(torch.device(device)), precision), prepared.training.samples
+
+
+def gradient(learner):
+    return torch.cat([p.grad.flatten() for p in learner.model.parameters() if p.requires_grad])
+
+
+def tiny_bert(path):
+    """A BERT with random weights and no dropout, whose pieces are single letters."""
+    import transformers
+
+    signs = string.ascii_lowercase + string.digits
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *signs, *(f"##{sign}" for sign in signs), *".,?"]
+    transformers.BertTokenizer(vocab={piece: index for index, piece in enumerate(pieces)}).save_pretrained(path)
+    sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 8}
+    rates = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
+    torch.manual_seed(0)
+    config = transformers.BertConfig(vocab_size=len(pieces), initializer_range=0.5, **sizes, **rates)
+    transformers.BertForQuestionAnswering(config).save_pretrained(path)
+    return path
 
 
 @functools.cache

@@ -2,13 +2,11 @@
 
 import pytest
 import torch
-from samples import BRIDGE, config_file, start
+from samples import BRIDGE, config_file, learner_for, start, tiny_bert, without_dropout
 
 import mc_plugins
 from mc_plugins import testing
-from mc_plugins.training.learner import Learner
-from mc_plugins.training.preparation import check_experiment, prepare, read_splits
-from mc_plugins.training.workers import Workers
+from mc_plugins.training.run_folder import RunFolder
 
 DEVICE = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else None
 pytestmark = pytest.mark.skipif(not DEVICE, reason="no GPU")
@@ -34,17 +32,53 @@ def test_a_run_on_the_device_answers_as_on_the_cpu_and_recovers_there(name, prec
 
 @needs_cuda
 @pytest.mark.parametrize("precision", ["bf16", "fp16"])
-def test_a_step_never_waits_for_the_device(precision):
-    experiment = check_experiment(config("gated_bidaf"))
-    prepared = prepare(experiment, read_splits(experiment))
-    learner = Learner(experiment, prepared.model, Workers(torch.device("cuda")), precision)
-    learner.step(prepared.training.samples[:8], 0, 2)
-    torch.cuda.set_sync_debug_mode("error")
-    try:
-        loss = learner.step(prepared.training.samples[:8], 1, 2)
-    finally:
-        torch.cuda.set_sync_debug_mode("default")
-    assert loss.isfinite()
+@pytest.mark.parametrize("name", ["gated_dmn", "fast"])
+def test_the_tuned_step_follows_the_plain_one_in_half_precision(name, precision):
+    (plain, samples), (tuned, _) = (learner_for(without_dropout(config(name)), precision, "cuda") for _ in range(2))
+    tuned.tune(samples)
+    for number in range(6):
+        torch.testing.assert_close(
+            tuned.step(samples[:8], number, 6), plain.step(samples[:8], number, 6), atol=0, rtol=0.02
+        )
+    assert len(tuned.graphs) == 1
+
+
+@needs_cuda
+@pytest.mark.parametrize("name", ["gated_bidaf", "gru_baseline"])
+def test_recurrent_layers_run_in_cudnn_under_bf16(name):
+    learner, samples = learner_for(config(name), "bf16", "cuda")
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+        learner.step(samples[:8], 0, 1)
+    kernels = {event.name for event in profile.events()}
+    assert "aten::_cudnn_rnn" in kernels
+    assert not any("_cell" in kernel for kernel in kernels)
+
+
+@pytest.mark.parametrize("is_tuned", [False, True])
+def test_a_run_in_short_slots_ends_where_an_unbroken_one_does(is_tuned, tmp_path):
+    changed = {"trainer.compile": is_tuned}
+    mc_plugins.train(config("gated_bidaf"), tmp_path / "whole", overrides=changed, device=DEVICE)
+    in_slots = {"overrides": changed, "device": DEVICE, "max_minutes": 0}
+    while not mc_plugins.train(config("gated_bidaf"), tmp_path / "slots", **in_slots)["finished"]:
+        pass
+    whole, slots = (RunFolder(tmp_path / name).epochs()[-1]["training_loss"] for name in ("whole", "slots"))
+    assert slots == pytest.approx(whole, rel=1e-3)
+
+
+def test_builtin_answers_as_on_the_cpu(builtin):
+    on_device = mc_plugins.load("builtin", device=DEVICE)
+    got, expected = on_device.answer("When did it open?", BRIDGE), builtin.answer("When did it open?", BRIDGE)
+    assert (got.answer, got.score) == ("1932", pytest.approx(expected.score, abs=1e-4))
+    testing.check_batch_independence(on_device)
+
+
+@pytest.mark.parametrize("is_tuned", [False, True])
+def test_a_hub_architecture_answers_as_on_the_cpu_and_trains(is_tuned, tmp_path):
+    model = f"hf://{tiny_bert(tmp_path / 'bert')}"
+    on_device, on_cpu = (mc_plugins.load(model, device=device).answer("When?", BRIDGE) for device in (DEVICE, "cpu"))
+    assert (on_device.answer, on_device.score) == (on_cpu.answer, pytest.approx(on_cpu.score, abs=1e-4))
+    changes = {"trainer": {"num_epochs": 2, "compile": is_tuned}}
+    assert mc_plugins.finetune(model, testing.TINY_DATA, tmp_path / "run", overrides=changes, device=DEVICE)["finished"]
 
 
 @pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two CUDA devices")

@@ -7,16 +7,20 @@ import pytest
 
 from mc_plugins.data.labelled import read_dataset
 from mc_plugins.scoring.metrics import averages, score_answers
+from results.collect import DEV_SCORES, DEV_SPANS, validates_on_dev
 from results.stored import RESULTS, run
 
+MEASURES = ("exact_match", "f1")
 
-@pytest.mark.parametrize("name", sorted(path.parent.name for path in RESULTS.glob("*/dev_spans.json.gz")))
+
+@pytest.mark.parametrize("name", sorted(str(path.parent.relative_to(RESULTS)) for path in RESULTS.rglob(DEV_SPANS)))
 def test_a_runs_spans_score_what_is_reported(name, real_data):
     dev = read_dataset(real_data("dev-v1.1.json.gz")).examples
-    spans = json.loads(gzip.decompress((RESULTS / name / "dev_spans.json.gz").read_bytes()))
+    spans = json.loads(gzip.decompress((RESULTS / name / DEV_SPANS).read_bytes()))
     answers = [example.context[start:end] for example, (start, end) in zip(dev, spans, strict=True)]
-    scores, reported = averages(score_answers(dev, answers)), run(name).read("evaluations/dev.json")
-    assert scores == {key: reported[key] for key in scores}
+    scores = averages(score_answers(dev, answers))
+    file, prefix = ("metrics.json", "best_validation_") if validates_on_dev(run(name)) else (DEV_SCORES, "")
+    assert [scores[key] for key in MEASURES] == [run(name).read(file)[prefix + key] for key in MEASURES]
 
 
 @pytest.mark.parametrize("name", sorted(path.parents[1].name for path in RESULTS.glob("*/evaluations/dev_M10.json")))

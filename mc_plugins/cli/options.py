@@ -38,7 +38,7 @@ IncludePackage = Annotated[
     list[str] | None,
     typer.Option("--include-package", callback=_include, help="A module that registers parts. May be repeated."),
 ]
-Device = Annotated[str | None, typer.Option(help="cpu, cuda, cuda:N or mps. Default: the best there is.")]
+Device = Annotated[str | None, typer.Option(help="cpu, cuda, cuda:N or mps. Default: cuda if it is there, else cpu.")]
 Precision = Annotated[str, typer.Option(help="fp32, bf16, fp16, or auto for the fastest that the hardware has.")]
 TrainingPrecision = Annotated[
     str | None, typer.Option(help="fp32, bf16 or fp16. Default: bf16 where the hardware has it, else fp32.")
@@ -53,6 +53,10 @@ RunPath = Annotated[
 ]
 Recover = Annotated[bool, typer.Option("--recover", "-r", help="Go on from the run's last checkpoint.")]
 Force = Annotated[bool, typer.Option("--force", "-f", help="Replace the run that is in the folder.")]
+MaxMinutes = Annotated[
+    float | None,
+    typer.Option(min=0, help="Stop at a checkpoint after this long, with status 0. The same command goes on."),
+]
 Holdout = Annotated[bool, typer.Option("--holdout", help="Use only the part of DATA that the model's config held out.")]
 
 

@@ -19,6 +19,7 @@ from mc_plugins.training.launcher import (
     follow_launcher,
     launch_workers,
 )
+from mc_plugins.training.time_slot import TimeSlot
 
 
 def train(
@@ -27,6 +28,7 @@ def train(
     overrides: options.Overrides = "",
     recover: options.Recover = False,
     force: options.Force = False,
+    max_minutes: options.MaxMinutes = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Read the data and build the model, then stop.")] = False,
     workers: Annotated[
         int | None,
@@ -37,10 +39,12 @@ def train(
     include_package: options.IncludePackage = None,
 ) -> None:
     """Train a model from a config."""
+    slot = TimeSlot(max_minutes)
     follow_launcher()
     resolved = load_config(config, options.merged(overrides, {"trainer.precision": precision}))
     if not dry_run and "RANK" not in os.environ and (count := workers or default_workers(resolved, device)) > 1:
-        raise typer.Exit(launch_workers(sys.argv[1:], count))
+        # Of two values for an option the last counts, so the workers get what is left of the time.
+        raise typer.Exit(launch_workers([*sys.argv[1:], *slot.as_option()], count))
     flush_denormals()
     from mc_plugins.training import run
 
@@ -49,7 +53,7 @@ def train(
         return
     folder = serialization_dir or Path("runs", Path(config).stem)
     try:
-        metrics = run.run_training(resolved, folder, recover, force, device)
+        metrics = run.run_training(resolved, folder, slot, recover, force, device)
     except WorkerLostError:
         if RENDEZVOUS_VARIABLE in os.environ:  # Our launcher reports it, once for all workers.
             raise typer.Exit(WORKER_LOST_STATUS) from None

@@ -52,6 +52,20 @@ class Featurizer(Registrable, ABC):
     @abstractmethod
     def collate(self, windows: Sequence[Window]) -> Batch: ...
 
+    def padded(self, batch: Batch) -> Batch:
+        """The batch in one of a few shapes, for CUDA graphs. The logits of its real tokens stay as they were.
+
+        Zeros are added along axis 1 of the arrays whose names start with `passage` or `question`. A featurizer
+        with other arrays that vary in size pads those too.
+        """
+        tokens = coarse_length(batch["passage_mask"].shape[1], self.window_tokens)
+        question = coarse_length(batch["question_mask"].shape[1], self.max_question_tokens)
+        return (
+            batch
+            | {name: pad_axis(x, 1, tokens) for name, x in batch.items() if name.startswith("passage")}
+            | {name: pad_axis(x, 1, question) for name, x in batch.items() if name.startswith("question")}
+        )
+
     def windows(self, question: Encoded, passage: Encoded) -> list[Window]:
         """Windows that cover the passage. Where two overlap, each owns the half nearer to its middle."""
         if len(question.ids) > self.max_question_tokens and not self._has_capped:
@@ -84,6 +98,22 @@ def covering_tokens(offsets: Array, answer: Answer) -> tuple[int, int] | None:
 
 def padded_length(length: int, step: int = LENGTH_STEP) -> int:
     return -(-length // step) * step
+
+
+def coarse_length(length: int, limit: int) -> int:
+    """The next of 32, 64 ... 256, 320 ... 512, 640 ..., but not past the longest that the model takes."""
+    step = max(32, power_of_two(length) // 8)
+    return min(padded_length(length, step), max(length, limit))
+
+
+def power_of_two(at_least: int) -> int:
+    return 1 << (at_least - 1).bit_length()
+
+
+def pad_axis(array: Array, axis: int, size: int, fill: int = 0) -> Array:
+    padded = np.full((*array.shape[:axis], size, *array.shape[axis + 1 :]), fill, array.dtype)
+    padded[tuple(map(slice, array.shape))] = array
+    return padded
 
 
 def length_mask(lengths: Sequence[int], step: int = LENGTH_STEP) -> Array:

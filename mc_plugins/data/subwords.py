@@ -8,7 +8,7 @@ import numpy as np
 from overrides import override
 from pydantic import NonNegativeInt, PositiveInt
 
-from mc_plugins.data.featurizer import Featurizer, length_mask, scatter
+from mc_plugins.data.featurizer import Featurizer, coarse_length, length_mask, pad_axis, scatter
 from mc_plugins.errors import ConfigError, import_extra
 from mc_plugins.hub import hub_errors, import_transformers
 from mc_plugins.types import Batch, Encoded, Example, Json, TransformerInputs, Window
@@ -69,7 +69,7 @@ class SubwordFeaturizer(Featurizer):
         for side, piece, kind in zip(sample.sequence_ids, sample.ids, sample.type_ids, strict=True):
             if side is None or not self._layout or self._layout[-1][0] != side:
                 self._layout.append((side, piece, kind))
-        longest = self.window_tokens + self.max_question_tokens + len(self._layout) - 2
+        longest = self._longest_input
         if longest > self._settings["positions"]:
             raise ConfigError(
                 f"featurizer: a window and its question take up to {longest} positions, but {self._model_name} has "
@@ -119,3 +119,15 @@ class SubwordFeaturizer(Featurizer):
         if self._settings["token_types"]:
             batch["token_type_ids"] = scatter(np.array(kinds, np.int64), attended)
         return batch
+
+    @override
+    def padded(self, batch: Batch) -> Batch:
+        length = coarse_length(batch["input_ids"].shape[1], self._longest_input)
+        fills = {"input_ids": self._settings["pad_id"], "attention_mask": 0, "token_type_ids": 0}
+        pieces = {name: pad_axis(batch[name], 1, length, fill) for name, fill in fills.items() if name in batch}
+        return super().padded(batch) | pieces
+
+    @property
+    def _longest_input(self) -> int:
+        specials = sum(side is None for side, _, _ in self._layout)
+        return self.window_tokens + self.max_question_tokens + specials

@@ -12,7 +12,7 @@ import numpy as np
 from overrides import override
 from pydantic import NonNegativeInt, PositiveInt
 
-from mc_plugins.data.featurizer import Featurizer, length_mask, padded_length, scatter
+from mc_plugins.data.featurizer import Featurizer, length_mask, pad_axis, padded_length, power_of_two, scatter
 from mc_plugins.data.matching import NUM_FEATURES, match_features
 from mc_plugins.data.spelling import NUM_SHAPES, shape_of, stem_of
 from mc_plugins.data.tokenizers import RegexTokenizer, Tokenizer
@@ -23,6 +23,7 @@ from mc_plugins.types import Array, Batch, Encoded, Example, Window, WordInputs
 
 _VOCABULARY_FILE = "vocabulary.json"
 _DISTINCT_WORDS_STEP = 64
+_FEWEST_PADDED_WORDS = 1024
 _LONGEST_CACHED_WORD = 100
 
 
@@ -175,3 +176,9 @@ class WordFeaturizer(Featurizer):
                 np.take(distinct, batch["passage"]), np.take(distinct, batch["question"]), mask, question_mask
             )
         return batch
+
+    @override
+    def padded(self, batch: Batch) -> Batch:
+        words = power_of_two(max(len(batch["word_ids"]), _FEWEST_PADDED_WORDS))
+        tables = {name: pad_axis(x, 0, words) for name, x in batch.items() if name.endswith("_ids")}
+        return super().padded(batch) | tables

@@ -74,5 +74,9 @@ class Evaluation:
 
 
 def run_evaluation(predictor: Predictor, examples: Sequence[Example], scoring: Scoring) -> Evaluation:
-    questions = (Question(example.question, (example.context,)) for example in examples)
-    return Evaluation(examples, list(predictor.answer_all(questions, cut=scoring.cut_passages)), scoring.by_character)
+    predictions = predictor.answer_all(questions_of(examples), cut=scoring.cut_passages)
+    return Evaluation(examples, list(predictions), scoring.by_character)
+
+
+def questions_of(examples: Sequence[Example]) -> list[Question]:
+    return [Question(example.question, (example.context,)) for example in examples]

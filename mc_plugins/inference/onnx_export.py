@@ -13,7 +13,7 @@ from torch.utils import _pytree as pytree
 
 from mc_plugins.config import Registrable
 from mc_plugins.data.words import WordFeaturizer
-from mc_plugins.errors import ArchiveError, McError, import_extra
+from mc_plugins.errors import ArchiveError, McError, first_line, import_extra
 from mc_plugins.inference.archive import META, ONNX_NETWORK, Archive
 from mc_plugins.inference.loading import LoadedModel
 from mc_plugins.inference.onnx_network import OnnxNetwork
@@ -48,7 +48,7 @@ def export_model(loaded: LoadedModel, folder: Path, int8: bool = False) -> None:
     try:
         graph = _checked_graph(model, calls)
     except Exception as error:
-        reason = str(error).strip().splitlines()[0][:200]
+        reason = first_line(error)[:200]
         raise ArchiveError(f"{_culprit(model, calls)} cannot be exported: {reason}") from error
     if int8:
         graph = quantized(graph)

@@ -2,7 +2,7 @@
 
 import os
 
-from mc_plugins.errors import ArchiveError, import_extra
+from mc_plugins.errors import ArchiveError, first_line, import_extra
 from mc_plugins.types import Array, Batch
 
 
@@ -18,7 +18,7 @@ class OnnxNetwork:
         try:
             self._session = runtime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
         except Exception as error:
-            raise ArchiveError(f"onnxruntime cannot load the network: {str(error).splitlines()[0]}") from error
+            raise ArchiveError(f"onnxruntime cannot load the network: {first_line(error)}") from error
         self._inputs = [each.name for each in self._session.get_inputs()]
 
     def __call__(self, batch: Batch) -> tuple[Array, Array]:

@@ -4,7 +4,7 @@ import dataclasses
 import heapq
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -48,6 +48,17 @@ class Job:
     start_total: float = -np.inf
     end_total: float = -np.inf
 
+    def restart(self) -> None:
+        self.found, self.start_total, self.end_total = [], -np.inf, -np.inf
+
+
+Work: TypeAlias = Sequence[tuple[Job, int, Window]]
+"""Windows, each with its job and the index of its passage."""
+
+
+def work_of(jobs: Iterable[Job]) -> Work:
+    return [(job, at, window) for job in jobs for at, window in job.unread]
+
 
 class Predictor:
     """`answer_all` is the whole path. A server takes its three steps itself, to share batches between requests."""
@@ -71,16 +82,16 @@ class Predictor:
         windows = 0
         for question in itertools.chain(questions, [None]):
             if question is not None:
-                jobs.append(job := self.prepare(question, top_k, passages))
-                if cut:
-                    job.unread = [(at, dataclasses.replace(w, owned=(0, len(w)))) for at, w in job.unread[:1]]
+                jobs.append(job := self.prepare(question, top_k, passages, cut))
                 windows += max(len(job.unread), 1)
             if question is None or windows >= _WINDOWS_SORTED_TOGETHER:
-                self.read([(job, at, window) for job in jobs for at, window in job.unread])
+                self.read(work_of(jobs))
                 yield from map(self.finish, jobs)
                 jobs, passages, windows = [], {}, 0
 
-    def prepare(self, question: Question, top_k: int = 1, passages: dict[str, Encoded] | None = None) -> Job:
+    def prepare(
+        self, question: Question, top_k: int = 1, passages: dict[str, Encoded] | None = None, cut: bool = False
+    ) -> Job:
         """Tokenizes and cuts windows. `passages` remembers the texts that have been tokenized."""
         check_top_k(top_k)
         passages = {} if passages is None else passages
@@ -94,18 +105,23 @@ class Predictor:
             texts = (question.passages[at][window.offsets[0, 0] : window.offsets[-1, 1]] for at, window in windows)
             chosen = sorted(Retriever(texts).best(question.text, self.decoding.retrieve))
             windows = _owning_all([windows[index] for index in chosen])
+        if cut:
+            windows = [(at, dataclasses.replace(window, owned=(0, len(window)))) for at, window in windows[:1]]
         return Job(question, top_k, windows)
 
-    def read(self, work: Sequence[tuple[Job, int, Window]]) -> None:
-        """Runs the network over windows, each with its job and the index of its passage."""
+    def read(self, work: Work) -> None:
+        """Runs the network over the windows, and tells their jobs what it found."""
+        for part, batch in self.batches(work):
+            self.take(part, batch["passage_mask"], *self.network(batch))
+
+    def batches(self, work: Work) -> Iterator[tuple[Work, Batch]]:
         lengths = [len(window) for _, _, window in work]
         for rows in bounded_batches(lengths, self.batch_size, self.batch_tokens):
-            self._read_batch([work[row] for row in rows])
+            part = [work[row] for row in rows]
+            yield part, self.featurizer.collate([window for _, _, window in part])
 
-    def _read_batch(self, work: Sequence[tuple[Job, int, Window]]) -> None:
-        batch = self.featurizer.collate([window for _, _, window in work])
-        start, end = self.network(batch)
-        mask = batch["passage_mask"]
+    def take(self, work: Work, mask: Array, start: Array, end: Array) -> None:
+        """Tells the jobs of one batch what its logits hold."""
         if not np.isfinite(start[mask]).all() or not np.isfinite(end[mask]).all():
             raise McError("the model's scores are not finite; its weights are damaged or the precision is too low")
         bounds, position = np.array([window.owned for _, _, window in work]), np.arange(mask.shape[1])

@@ -1,7 +1,6 @@
 """A torch model behind the predictor's numpy interface, and its weights as bytes."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any
 
 import safetensors.torch
@@ -11,22 +10,28 @@ from torch import Tensor, nn
 
 from mc_plugins.config import build
 from mc_plugins.errors import ArchiveError
-from mc_plugins.inference.hardware import autocast, choose_device, choose_precision
+from mc_plugins.inference.hardware import autocast, choose_device, choose_precision, full_fp32
 from mc_plugins.models import Model
 from mc_plugins.nn.maps import collecting_maps
 from mc_plugins.types import Array, Batch, Inputs
 
 
 class TorchNetwork:
+    """The model must be on the device. Moving it, even to where it is, gives cuDNN's weights new memory."""
+
     def __init__(self, model: Model, device: torch.device, precision: str = "fp32") -> None:
-        self.model = model.to(device).eval()
+        self.model = model.eval()
         self.device = device
         self.precision = precision
 
     def __call__(self, batch: Batch) -> tuple[Array, Array]:
-        with torch.inference_mode(), autocast(self.device, self.precision), _full_fp32(self.device):
-            start, end = self.model(to_tensors(batch, self.device))
-        return start.float().cpu().numpy(), end.float().cpu().numpy()
+        start, end = self.logits(to_tensors(batch, self.device)).cpu().numpy()
+        return start, end
+
+    def logits(self, batch: Mapping[str, Tensor]) -> Tensor:
+        """[2, batch, tokens], on the device and without waiting for it."""
+        with torch.inference_mode(), autocast(self.device, self.precision), full_fp32(self.device):
+            return torch.stack([side.float() for side in self.model(batch)])
 
     def with_maps(self, batch: Batch) -> tuple[Array, Array, dict[str, Array]]:
         """The logits, and every map that the model's parts offer."""
@@ -48,7 +53,7 @@ def load_network(spec: Any, inputs: Inputs, weights: bytes | None, device: str |
             f"this transformer is not trained for extractive QA (it lacks {untrained[0]}); "
             "train it with the 'transformer' config"
         )
-    return TorchNetwork(model, chosen, choose_precision(precision, chosen))
+    return TorchNetwork(model.to(chosen), chosen, choose_precision(precision, chosen))
 
 
 def torch_model(network: object, purpose: str) -> Model:
@@ -57,21 +62,15 @@ def torch_model(network: object, purpose: str) -> Model:
     return network.model
 
 
-@contextmanager
-def _full_fp32(device: torch.device) -> Iterator[None]:
-    """cuDNN rounds fp32 to ten bits by default, which would make an answer depend on its batch."""
-    if device.type == "cuda":
-        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-            yield
-    else:
-        yield
-
-
 def to_tensors(batch: Batch, device: torch.device) -> dict[str, Tensor]:
-    tensors = {name: torch.from_numpy(array) for name, array in batch.items()}
-    if device.type == "cuda":  # From pinned memory the copy does not wait for the device.
-        return {name: tensor.pin_memory().to(device, non_blocking=True) for name, tensor in tensors.items()}
-    return {name: tensor.to(device) for name, tensor in tensors.items()}
+    is_queued = device.type == "cuda"
+    return {name: staged(array, device).to(device, non_blocking=is_queued) for name, array in batch.items()}
+
+
+def staged(array: Array, device: torch.device) -> Tensor:
+    """A host tensor to copy to the device. From pinned memory the copy does not wait for a card."""
+    tensor = torch.from_numpy(array)
+    return tensor.pin_memory() if device.type == "cuda" else tensor
 
 
 def distinct_state(model: nn.Module) -> dict[str, Tensor]:

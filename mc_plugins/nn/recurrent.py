@@ -43,7 +43,16 @@ class Recurrent(Seq2SeqEncoder):
 
     def run(self, sequences: list[Tensor]) -> list[Tensor]:
         """Each direction's states over its own [tokens, batch, dim] input."""
-        return [rnn(sequence)[0] for rnn, sequence in zip(self.directions, sequences, strict=True)]
+        return [_states(rnn, sequence) for rnn, sequence in zip(self.directions, sequences, strict=True)]
+
+
+def _states(rnn: nn.RNNBase, sequence: Tensor) -> Tensor:
+    """cuDNN gets fp32. Given bf16, older versions are passed over for a loop, and autocast may pick fp16."""
+    if not sequence.is_cuda:
+        return rnn(sequence)[0]
+    with torch.autocast("cuda", enabled=False):
+        states = rnn(sequence.float())[0]
+    return states.to(sequence.dtype)
 
 
 @Seq2SeqEncoder.register("lstm")

@@ -3,7 +3,6 @@
 import re
 import string
 import unicodedata
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -40,7 +39,7 @@ def score_answers(
     version_2 = any(not example.answers for example in examples)
     scores = []
     for example, answer in zip(examples, answers, strict=True):
-        golds = [normalize(gold.text, by_character) for gold in example.answers or ()]
+        golds = [normalize(text, by_character) for text in {gold.text for gold in example.answers or ()}]
         if version_2:
             golds = [gold for gold in golds if gold] or [[]]
         if answer is None:
@@ -53,7 +52,7 @@ def score_answers(
 
 
 def _f1(given: list[str], gold: list[str]) -> float:
-    shared = (Counter(given) & Counter(gold)).total()
+    shared = sum(min(given.count(word), gold.count(word)) for word in set(given).intersection(gold))
     return 2 * shared / (len(given) + len(gold)) if shared else 0.0
 
 

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from mc_plugins.inference.predictor import Job, Predictor
+from mc_plugins.inference.predictor import Job, Predictor, work_of
 from mc_plugins.types import Encoded, Prediction, Question, Window
 
 Conclusion: TypeAlias = Callable[[Predictor, list[Prediction]], Any]
@@ -64,8 +64,7 @@ class Worker:
     def _prepare(self, request: Request) -> None:
         passages: dict[str, Encoded] = {}
         request.jobs = [self._predictor.prepare(question, request.top_k, passages) for question in request.questions]
-        work = [(job, at, window) for job in request.jobs for at, window in job.unread]
-        request.unread = deque(sorted(work, key=lambda item: len(item[2])))
+        request.unread = deque(sorted(work_of(request.jobs), key=lambda item: len(item[2])))
 
     def _finish(self, request: Request) -> None:
         self._succeed(request, [self._predictor.finish(job) for job in request.jobs])

@@ -81,10 +81,10 @@ def checkpoint_paths(folder: Path) -> list[Path]:
     )
 
 
-def save_checkpoint(folder: Path, checkpoint: Checkpoint, keep: int) -> None:
+def save_checkpoint(folder: Path, data: bytes, keep: int) -> None:
     older = checkpoint_paths(folder)
     with replacing(folder / f"checkpoint_{_number(older[0]) + 1 if older else 0:06d}.safetensors") as scratch:
-        scratch.write_bytes(checkpoint.to_bytes())
+        scratch.write_bytes(data)
     for path in older[keep - 1 :]:
         path.unlink()
 

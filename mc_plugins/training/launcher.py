@@ -42,10 +42,12 @@ def follow_launcher() -> None:
     """Ends this process when its launcher dies, which sends no signal: an orphan would keep the run locked."""
     if LAUNCHER_VARIABLE not in os.environ and "TORCHELASTIC_RUN_ID" not in os.environ:
         return
-    launcher = int(os.environ.get(LAUNCHER_VARIABLE, os.getppid()))
+    exit_with_parent(int(os.environ.get(LAUNCHER_VARIABLE, os.getppid())))
 
+
+def exit_with_parent(parent: int) -> None:
     def watch() -> None:
-        while os.getppid() == launcher:
+        while os.getppid() == parent:
             time.sleep(0.1)
         os._exit(1)
 
@@ -55,17 +57,24 @@ def follow_launcher() -> None:
 def default_workers(config: Json, device: str | None) -> int:
     """Two processes train a recurrent model faster than one with all the threads, once the data repays their start.
 
-    A user who has set the number of threads has chosen already.
+    A user who has set the number of threads has chosen already, and so has one who lists cards.
     """
-    data, featurizer = config.get("train_data_path"), config.get("featurizer")
-    is_recurrent = not isinstance(featurizer, dict) or featurizer.get("type", "words") == "words"
+    if device and "," in device:
+        return len(device.split(","))
+    data = config.get("train_data_path")
     if sys.platform != "linux" or usable_cores() < 2 or "OMP_NUM_THREADS" in os.environ:
         return 1
-    if not is_recurrent or not isinstance(data, str) or not is_file(data):
+    if not reads_words(config) or not isinstance(data, str) or not is_file(data):
         return 1
     from mc_plugins.inference.hardware import choose_device
 
     return 2 if locate(data).path.stat().st_size >= _LARGE_DATA_BYTES and choose_device(device).type == "cpu" else 1
+
+
+def reads_words(config: Json) -> bool:
+    """Whether a config has the featurizer of the recurrent models, which are small."""
+    featurizer = config.get("featurizer", {})
+    return (featurizer.get("type", "words") if isinstance(featurizer, dict) else featurizer) == "words"
 
 
 def launch_workers(arguments: Sequence[str], count: int) -> int:
@@ -74,10 +83,11 @@ def launch_workers(arguments: Sequence[str], count: int) -> int:
         # A file to meet at and the loopback interface keep the workers off the network.
         loopback = {"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else {}
         shared = loopback | child_environment(count) | {RENDEZVOUS_VARIABLE: Path(folder, "meeting").as_uri()}
+        shared |= {"WORLD_SIZE": str(count), "LOCAL_WORLD_SIZE": str(count)}
         workers = [
             subprocess.Popen(
                 mcrun_command(arguments),
-                env=shared | {"WORLD_SIZE": str(count), "RANK": str(rank), "LOCAL_RANK": str(rank)},
+                env=shared | {"RANK": str(rank), "LOCAL_RANK": str(rank)},
                 stderr=from_the_others if rank else None,
                 start_new_session=True,  # A terminal's Ctrl-C then reaches each of them once, through us.
             )

@@ -1,7 +1,9 @@
 """One step of optimisation, and all the tensors that the next step depends on."""
 
+import dataclasses
+import logging
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
@@ -9,19 +11,23 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from mc_plugins.data.batching import bounded_batches
 from mc_plugins.inference.hardware import autocast
 from mc_plugins.inference.torch_network import distinct_state, load_state, to_tensors
 from mc_plugins.models import Model
 from mc_plugins.nn import SpanLogits
 from mc_plugins.nn.masking import EXCLUDED
+from mc_plugins.training import graphs
 from mc_plugins.training.averaging import WeightAverage
+from mc_plugins.training.capture_check import why_not_capturable
+from mc_plugins.training.loss_scaling import LossScaler
 from mc_plugins.training.optimizers import trainable
+from mc_plugins.training.pieces import FILLER, STEP_SIZE, TARGETS, Collator
 from mc_plugins.training.samples import Sample
 from mc_plugins.training.settings import Experiment
 from mc_plugins.training.workers import Workers
+from mc_plugins.types import Batch
 
-_CPU_MAX_TOKENS = 8192
+logger = logging.getLogger(__name__)
 
 
 def seed_all(*numbers: int) -> None:
@@ -35,7 +41,9 @@ def span_loss(logits: SpanLogits, mask: Tensor, targets: Tensor, no_answer: bool
     """The two cross-entropies, summed over the batch. A target of -1 is the position before the first token."""
     scores = torch.stack([logits.start, logits.end], dim=1).float().masked_fill(~mask.unsqueeze(1), EXCLUDED)
     scores = functional.pad(scores, (1, 0), value=0.0 if no_answer else EXCLUDED)
-    return functional.cross_entropy(scores.flatten(0, 1), targets.flatten() + 1, reduction="sum")
+    return functional.cross_entropy(
+        scores.flatten(0, 1), targets.flatten() + 1, ignore_index=FILLER + 1, reduction="sum"
+    )
 
 
 class Learner:
@@ -45,15 +53,12 @@ class Learner:
         self.workers = workers
         self.precision = precision
         settings, parameters = experiment.trainer, trainable(model)
-        self._forward = torch.compile(model, dynamic=True) if settings.compile else model
+        self.collator = Collator(experiment, workers)
+        self.graphs: graphs.Graphs | None = None
         self._optimizers = settings.optimizer.create(model)
         self._rates = [(group, group["lr"]) for optimizer in self._optimizers for group in optimizer.param_groups]
         self._average = WeightAverage(parameters, settings.moving_average) if settings.moving_average else None
-        # Scaling is harmless in bf16, and covers cuDNN's recurrent layers if autocast runs them in fp16.
-        is_scaled = precision == "fp16" or (precision == "bf16" and workers.device.type == "cuda")
-        self._scaler = torch.amp.GradScaler(workers.device.type, init_scale=2.0**10, enabled=is_scaled)
-        on_cpu = workers.device.type == "cpu"
-        self._max_tokens = experiment.data_loader.max_tokens or (_CPU_MAX_TOKENS if on_cpu else 1 << 62)
+        self._scaler = LossScaler(workers.device) if precision == "fp16" else None
         # All gradients and the loss lie in one buffer. Workers exchange it whole, so a parameter that got no
         # gradient adds zeros instead of leaving the others waiting.
         sizes = [parameter.numel() for parameter in parameters]
@@ -62,45 +67,73 @@ class Learner:
         for parameter, gradient in zip(parameters, self._gradients.split(sizes), strict=True):
             parameter.grad = gradient.view_as(parameter)
 
+    def tune(self, samples: Sequence[Sample]) -> None:
+        """Moves to padded batches and CUDA graphs, or says why the plain step stays."""
+        recorder = graphs.recorder_for(self.workers.device)
+        if recorder is None:
+            logger.warning("trainer.compile needs a CUDA card; training with the plain step")
+            return
+        padded = dataclasses.replace(self.collator, padded=True)
+        reason = why_not_capturable(self.model, self._add_gradients, padded, samples, recorder)
+        if reason := next(filter(None, self.workers.gather(reason)), None):
+            logger.warning("training with the plain step, since this model cannot be captured: %s", reason)
+            return
+        self.collator = padded
+        self.graphs = graphs.Graphs(self._add_gradients, recorder, self.workers.device)
+
+    @property
+    def is_tuned(self) -> bool:
+        return self.graphs is not None
+
     def step(self, samples: Sequence[Sample], number: int, total_steps: int) -> Tensor:
         """Trains on one global batch and returns its summed loss, without waiting for the device."""
+        return self.step_on(self.collator.pieces(samples), number, total_steps)
+
+    def step_on(self, pieces: Sequence[Batch], number: int, total_steps: int) -> Tensor:
+        """`step`, for samples that the collator has seen already."""
         settings, workers = self.experiment.trainer, self.workers
         # Random numbers follow from the step, so a checkpoint needs no generator's state.
         seed_all(self.experiment.random_seed, number, workers.rank)
         self.model.train()
         self._buffer.zero_()
-        mine = sorted(samples, key=lambda sample: len(sample.window))[workers.rank :: workers.count]
-        for rows in bounded_batches([len(sample.window) for sample in mine], self._piece_size(mine), self._max_tokens):
-            loss = self._loss_of([mine[row] for row in rows])
-            torch.autograd.backward(self._scaler.scale(loss / len(samples)))
-            self._loss += loss.detach()
+        for piece in pieces:
+            if self.graphs is None:
+                self._add_gradients(to_tensors(piece, workers.device))
+            else:
+                self.graphs.run(piece)
         workers.add_up(self._buffer)
-        for optimizer in self._optimizers:
-            self._scaler.unscale_(optimizer)
-        if settings.grad_norm:
-            self._gradients *= (settings.grad_norm / (self._gradients.norm() + 1e-6)).clamp(max=1.0)
         for group, rate in self._rates:
             group["lr"] = rate * settings.learning_rate_scheduler.factor(number, total_steps)
-        for optimizer in self._optimizers:
-            self._scaler.step(optimizer)
-        self._scaler.update()
+        if self._scaler:
+            is_finite = self._scaler.unscale(self._gradients)
+            self._scaler.update_if(is_finite, self._update, self._updated_tensors())
+        else:
+            self._update()
         if self._average:
             self._average.update(number)
         return self._loss.clone()
 
-    def _piece_size(self, samples: Sequence[Sample]) -> int:
-        """Rows in a forward pass: pieces are made equal, since a small last one would be slow."""
-        tokens = sum(len(sample.window) for sample in samples)
-        pieces = max(self.experiment.trainer.num_gradient_accumulation_steps, -(-tokens * 9 // 8 // self._max_tokens))
-        return -(-len(samples) // pieces)
-
-    def _loss_of(self, samples: Sequence[Sample]) -> Tensor:
-        arrays = self.experiment.featurizer.collate([sample.window for sample in samples])
-        batch = to_tensors(arrays | {"targets": np.array([sample[1:] for sample in samples])}, self.workers.device)
-        targets = batch.pop("targets")
+    def _add_gradients(self, piece: Mapping[str, Tensor]) -> None:
+        batch = dict(piece)
+        targets, step_size = batch.pop(TARGETS), batch.pop(STEP_SIZE)
         with autocast(self.workers.device, self.precision):
-            logits = self._forward(batch)
-        return span_loss(logits, batch["passage_mask"], targets, self.experiment.decoding.no_answer)
+            logits = self.model(batch)
+        loss = span_loss(logits, batch["passage_mask"], targets, self.experiment.decoding.no_answer)
+        share = loss / step_size
+        torch.autograd.backward(share * self._scaler.scale if self._scaler else share)
+        self._loss += loss.detach()
+
+    def _update(self) -> None:
+        if limit := self.experiment.trainer.grad_norm:
+            self._gradients *= (limit / (self._gradients.norm() + 1e-6)).clamp(max=1.0)
+        for optimizer in self._optimizers:
+            optimizer.step()
+
+    def _updated_tensors(self) -> Iterator[Tensor]:
+        yield from trainable(self.model)
+        for optimizer in self._optimizers:
+            for entries in optimizer.state.values():
+                yield from (value for value in entries.values() if isinstance(value, Tensor))
 
     @property
     def learning_rate(self) -> float:
@@ -111,7 +144,7 @@ class Learner:
         return self._average.applied() if self._average else nullcontext()
 
     def is_finite(self) -> bool:
-        return all(parameter.isfinite().all() for parameter in trainable(self.model))
+        return bool(torch.stack([parameter.isfinite().all() for parameter in trainable(self.model)]).all())
 
     def state(self) -> dict[str, Tensor]:
         tensors = {f"model/{name}": tensor for name, tensor in distinct_state(self.model).items()}
@@ -121,8 +154,8 @@ class Learner:
             for index, entries in optimizer.state_dict()["state"].items():
                 for key, value in entries.items():
                     tensors[f"optimizer{number}/{index}/{key}"] = torch.as_tensor(value)
-        for key, value in self._scaler.state_dict().items():
-            tensors[f"scaler/{key}"] = torch.tensor(value)
+        if self._scaler:
+            tensors |= {f"scaler/{key}": value for key, value in self._scaler.state().items()}
         return tensors
 
     def restore(self, tensors: Mapping[str, Tensor]) -> None:
@@ -140,5 +173,5 @@ class Learner:
             groups = optimizer.param_groups
             optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
             optimizer.param_groups = groups  # Loading copies the groups, and the schedule writes to ours.
-        if scaler := under("scaler/"):
-            self._scaler.load_state_dict({key: value.item() for key, value in scaler.items()})
+        if self._scaler:
+            self._scaler.restore(under("scaler/"))

@@ -18,6 +18,7 @@ from mc_plugins.training.optimizers import trainable
 from mc_plugins.training.preparation import Prepared, check_experiment, prepare, read_splits
 from mc_plugins.training.run_folder import LOG, RunFolder
 from mc_plugins.training.run_log import run_log
+from mc_plugins.training.time_slot import TimeSlot
 from mc_plugins.training.trainer import Trainer
 from mc_plugins.training.workers import Workers, join_workers
 from mc_plugins.types import Json
@@ -26,9 +27,10 @@ logger = logging.getLogger(__name__)
 
 
 def run_training(
-    config: Json, path: Path, recover: bool = False, force: bool = False, device: str | None = None
+    config: Json, path: Path, slot: TimeSlot, recover: bool = False, force: bool = False, device: str | None = None
 ) -> Json:
     """Trains, or goes on training, and returns the content of `metrics.json`."""
+    recover = recover or (slot.is_limited and not force)
     experiment, folder = check_experiment(config), RunFolder(path)
     source = model_path(experiment.initial_model) if experiment.initial_model and not recover else None
     if source and source.resolve().parent == path.resolve():
@@ -48,7 +50,7 @@ def run_training(
         if any(other != [config, data] for other in workers.gather([config, data])):
             raise TrainingError("the workers have different configs or data; give every machine the same files")
         checkpoint = _share_checkpoint(folder, workers, is_recovering)
-        if recover and not checkpoint:
+        if is_recovering and not checkpoint:
             logger.info("%s has no checkpoint yet; starting from the beginning", path)
         starts_from_model = experiment.initial_model is not None and checkpoint is None
         initial = load_model(str(experiment.initial_model), device=str(workers.device)) if starts_from_model else None
@@ -57,6 +59,8 @@ def run_training(
             experiment, prepared.model, workers, choose_precision(experiment.trainer.precision, workers.device)
         )
 
+        if experiment.trainer.compile:
+            learner.tune(prepared.training.samples)
         setup = _setup(learner)
         if workers.is_first:
             # Only now, when the config and the data have proved sound, does --force delete anything.
@@ -65,7 +69,7 @@ def run_training(
         progress = _resume(checkpoint, learner, setup) if checkpoint else Progress(setup=setup)
         del checkpoint
         logger.info("training %s; on %s in %s, into %s", _size(prepared), workers.device, learner.precision, path)
-        return Trainer(prepared, learner, progress, folder, config, data).run(initial)
+        return Trainer(prepared, learner, progress, folder, config, data).run(initial, slot)
 
 
 def dry_run(config: Json) -> str:
@@ -95,7 +99,7 @@ def _resume(checkpoint: Checkpoint, learner: Learner, setup: Json) -> Progress:
     progress = checkpoint.progress
     learner.restore(checkpoint.tensors)
     logger.info("recovered at epoch %d, batch %d", progress.epoch, progress.batch)
-    if changes := [f"{key} {old} -> {new}" for key, old, new in differences(progress.setup, setup)]:
+    if changes := [f"{key} {old} -> {new}" for key, old, new in differences({"step": "plain"} | progress.setup, setup)]:
         logger.warning("the result will not be bit for bit that of an unbroken run: %s", "; ".join(changes))
     progress.setup = setup
     return progress
@@ -107,6 +111,7 @@ def _setup(learner: Learner) -> Json:
         "device": learner.workers.device.type,
         "hardware": describe(learner.workers.device),
         "precision": learner.precision,
+        "step": "tuned" if learner.is_tuned else "plain",
         "workers": learner.workers.count,
         "max_tokens": learner.experiment.data_loader.max_tokens,
         "threads": torch.get_num_threads(),

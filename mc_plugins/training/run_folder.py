@@ -1,10 +1,11 @@
 """A run's folder: who may write it, what it records, and whether a run may go on in it."""
 
 import contextlib
+import gzip
 import json
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,23 +13,21 @@ from filelock import FileLock, Timeout
 
 from mc_plugins.config.overrides import differences
 from mc_plugins.errors import ArchiveError, TrainingError
-from mc_plugins.files import PARTIAL_SUFFIX, write_json
+from mc_plugins.files import PARTIAL_SUFFIX, replacing, write_json
 from mc_plugins.inference.archive import CONFIG, check_format, stamped
 from mc_plugins.types import Json
 
 RUN, METRICS, LOG, EVENTS, EVALUATIONS = "run.json", "metrics.json", "out.log", "tensorboard", "evaluations"
+VALIDATION_SPANS = "validation_spans.json.gz"
 _LOCK = ".lock"
 _WRITTEN_BY_A_RUN = re.compile(
     r"(run|config|metrics|metrics_epoch_\d+)\.json|out\.log|model\.tar\.gz|checkpoint_\d+\.\w+|tensorboard|evaluations"
+    r"|validation_spans\.json\.gz"
 )
-# These change how a run is carried out, not what it is.
-_FREE_KEYS = (
-    "data_loader.max_tokens",
-    "trainer.precision",
-    "trainer.compile",
-    "trainer.checkpoint_minutes",
-    "trainer.keep_checkpoints",
-)
+_FREE_KEYS = {
+    "data_loader": ("max_tokens",),
+    "trainer": ("precision", "compile", "checkpoint_minutes", "keep_checkpoints"),
+}
 
 
 class RunFolder:
@@ -95,8 +94,8 @@ class RunFolder:
             return
         changes = [
             f"\n  {path}: {json.dumps(old)} -> {json.dumps(new)}"
-            for path, old, new in differences(self.read(CONFIG), config)
-            if path not in _FREE_KEYS and not (path == "trainer.num_epochs" and _is_raised(old, new))
+            for path, old, new in differences(essential(self.read(CONFIG)), essential(config))
+            if not (path == "trainer.num_epochs" and _is_raised(old, new))
         ]
         if changes:
             raise TrainingError(f"cannot recover {self.path}, because its config has changed:{''.join(changes)}")
@@ -113,6 +112,21 @@ class RunFolder:
                 shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
         write_json(self.path / RUN, stamped(record))
         write_json(self.path / CONFIG, config)
+
+
+def essential(config: Json) -> Json:
+    """The config without the keys that only say how a run is carried out."""
+    sections = {
+        section: {key: value for key, value in config.get(section, {}).items() if key not in keys}
+        for section, keys in _FREE_KEYS.items()
+    }
+    return config | sections
+
+
+def write_spans(path: Path, spans: Sequence[tuple[int | None, int | None]]) -> None:
+    """The start and end of each question's answer, in the order of the data. They hold none of its text."""
+    with replacing(path) as scratch:
+        scratch.write_bytes(gzip.compress(json.dumps(spans).encode(), mtime=0))
 
 
 def _is_scratch(path: Path) -> bool:

@@ -14,7 +14,7 @@ from mc_plugins.data.featurizer import covering_tokens
 from mc_plugins.data.retrieval import Retriever
 from mc_plugins.errors import DataError
 from mc_plugins.training.settings import TrainingFilter
-from mc_plugins.types import Encoded, Example, Window
+from mc_plugins.types import Array, Encoded, Example, Window
 
 logger = logging.getLogger(__name__)
 
@@ -70,15 +70,21 @@ class TrainingSet:
         if dropped:
             logger.warning("left out of training: %s", reasons)
         self._drawn = min(len(self._negatives), round((negatives or 0) * len(self.samples)))
+        self._pool = self.samples + self._negatives
+        self._lengths = np.array([len(sample.window) for sample in self._pool])
 
     def __len__(self) -> int:
         return len(self.samples) + self._drawn
 
-    def batches(self, batch_size: int, seed: int, epoch: int) -> list[list[Sample]]:
+    def batches(self, batch_size: int, seed: int, epoch: int) -> list[Array]:
+        """An epoch's batches, each as the indices that `pick` takes."""
         rng = np.random.default_rng([seed, epoch])
-        samples = self.samples + [self._negatives[i] for i in rng.permutation(len(self._negatives))[: self._drawn]]
-        lengths = np.array([len(sample.window) for sample in samples])
-        return [[samples[index] for index in batch] for batch in shuffled_batches(lengths, batch_size, rng)]
+        negatives = len(self.samples) + rng.permutation(len(self._negatives))[: self._drawn]
+        drawn = np.concatenate([np.arange(len(self.samples)), negatives])
+        return [drawn[batch] for batch in shuffled_batches(self._lengths[drawn], batch_size, rng)]
+
+    def pick(self, indices: Array) -> list[Sample]:
+        return [self._pool[index] for index in indices.tolist()]
 
     def _add(self, example: Example, rivals: list[str]) -> str | None:
         """Adds an example's windows, or says why it cannot."""

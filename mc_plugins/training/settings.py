@@ -51,6 +51,7 @@ class TrainerSettings:
 
     `patience` stops after that many epochs without a better validation F1. `moving_average` is the decay of the
     weight average that is validated and saved. `train_sample` training questions are scored each epoch too.
+    `compile` trains on padded batches through CUDA graphs, where the device and the model allow it.
     """
 
     num_epochs: PositiveInt = 10

@@ -2,34 +2,24 @@
 
 import itertools
 import json
-import logging
-import queue
 import re
-import subprocess
 from collections import Counter
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
-import torch
 from pydantic import Field
 
 from mc_plugins.config import build
 from mc_plugins.config.jsonnet import find_config, load_config
 from mc_plugins.config.overrides import apply_overrides
 from mc_plugins.errors import ConfigError, McError
-from mc_plugins.files import write_json
 from mc_plugins.inference.archive import ARCHIVE_NAME, CONFIG
-from mc_plugins.inference.hardware import choose_device
 from mc_plugins.inference.settings import Decoding, Scoring
-from mc_plugins.training.launcher import child_environment, mcrun_command, usable_cores
 from mc_plugins.training.preparation import check_experiment
-from mc_plugins.training.run_folder import EVALUATIONS, METRICS, RunFolder
+from mc_plugins.training.run_folder import EVALUATIONS, METRICS, RunFolder, essential
 from mc_plugins.types import Json
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -59,9 +49,8 @@ class Planned(NamedTuple):
     @property
     def is_trained(self) -> bool:
         folder = self.folder
-        return (
-            (folder.path / METRICS).exists() and folder.read(METRICS)["finished"] and folder.read(CONFIG) == self.config
-        )
+        is_finished = (folder.path / METRICS).exists() and folder.read(METRICS)["finished"]
+        return is_finished and essential(folder.read(CONFIG)) == essential(self.config)
 
     def commands(self, config_path: Path) -> list[list[str]]:
         """What is left to do: a finished run with current evaluations needs nothing."""
@@ -120,49 +109,3 @@ def plan_sweep(file: str, root: Path, overrides: Json, seeds: Sequence[int] = ()
 def _label(value: Any, values: list[Any]) -> str:
     text = value if isinstance(value, str) else json.dumps(value)
     return text if re.fullmatch(r"[\w.+-]{1,40}", text) else f"option{values.index(value)}"
-
-
-def run_sweep(
-    planned: Sequence[Planned], workers: int | None, device: str | None, options: Sequence[str]
-) -> list[Path]:
-    """Runs what is left, each command in a process of its own, and returns the folders of those that failed."""
-    chosen = choose_device(device)
-    on_each_gpu = chosen.type == "cuda" and chosen.index is None
-    devices = [f"cuda:{index}" for index in range(torch.cuda.device_count())] if on_each_gpu else [str(chosen)]
-    count = min(workers or (usable_cores() if chosen.type == "cpu" else len(devices)), len(planned))
-    free: queue.SimpleQueue[str] = queue.SimpleQueue()
-    for name in itertools.islice(itertools.cycle(devices), count):
-        free.put(name)
-    running: list[subprocess.Popen[bytes]] = []
-
-    def carry_out(run: Planned) -> bool:
-        path, place = run.folder.path, free.get()
-        log_path, config_path = path.with_suffix(".log"), path.with_suffix(".json")
-        try:
-            commands = run.commands(config_path)
-            logger.info("%s: %s", path, "started" if commands else "finished already")
-            if commands:
-                write_json(config_path, run.config)
-            for command in commands:
-                with log_path.open("ab") as log:
-                    arguments = mcrun_command([*command, "--device", place, *options])
-                    running.append(
-                        process := subprocess.Popen(arguments, stdout=log, stderr=log, env=child_environment(count))
-                    )
-                if process.wait():
-                    last_line = log_path.read_text(encoding="utf-8", errors="replace").strip().rpartition("\n")[2]
-                    cause = last_line.removeprefix("error: ")
-                    logger.warning("%s failed (status %d; see %s): %s", path, process.returncode, log_path, cause)
-                    return False
-            return True
-        finally:
-            free.put(place)
-
-    pool = ThreadPoolExecutor(count)
-    try:
-        return [run.folder.path for run, done in zip(planned, pool.map(carry_out, planned), strict=True) if not done]
-    finally:  # When the sweep is interrupted, its runs get the chance to save.
-        pool.shutdown(wait=False, cancel_futures=True)
-        for process in running:
-            process.terminate()
-        pool.shutdown()

@@ -1,6 +1,8 @@
 """The training loop."""
 
+import contextlib
 import dataclasses
+import functools
 import logging
 import math
 import time
@@ -14,18 +16,22 @@ from mc_plugins.inference.archive import ARCHIVE_NAME, Archive
 from mc_plugins.inference.loading import LoadedModel
 from mc_plugins.inference.torch_network import distinct_state, pack_tensors
 from mc_plugins.training.checkpoints import Checkpoint, Progress, save_checkpoint
+from mc_plugins.training.feeding import Feeder, spare_helpers
 from mc_plugins.training.interrupts import Interrupts
 from mc_plugins.training.learner import Learner
 from mc_plugins.training.monitor import Events, epoch_display
 from mc_plugins.training.preparation import Prepared
-from mc_plugins.training.run_folder import EVENTS, METRICS, RunFolder
-from mc_plugins.training.validation import evaluate_together, prefixed, validate
-from mc_plugins.types import Json
+from mc_plugins.training.run_folder import EVENTS, METRICS, VALIDATION_SPANS, RunFolder, write_spans
+from mc_plugins.training.time_slot import TimeSlot
+from mc_plugins.training.validation import Validator, evaluate_together, prefixed
+from mc_plugins.training.writer import Writer
+from mc_plugins.types import Array, Batch, Json
 
 logger = logging.getLogger(__name__)
 
 _STEPS_BETWEEN_GPU_WAITS = 20
 _STEPS_BETWEEN_EVENTS = 20
+_TIME_IS_UP = 1  # Below the numbers of the signals that stop a run, so that a signal wins between workers.
 
 
 class Trainer:
@@ -49,6 +55,8 @@ class Trainer:
         self.batch_size = prepared.experiment.data_loader.batch_size * self.settings.num_gradient_accumulation_steps
         self.steps_per_epoch = math.ceil(len(prepared.training) / self.batch_size)
         self._interrupts = Interrupts()
+        self._validator = Validator(prepared, self.workers, resident=learner.is_tuned)
+        self._writer = Writer(in_background=learner.is_tuned)
         self._events: Events | None = None
         self._saved_at = time.monotonic()
 
@@ -61,24 +69,40 @@ class Trainer:
         patience = self.settings.patience or math.inf
         return self.progress.epoch >= self.settings.num_epochs or self.progress.epochs_since_best >= patience
 
-    def run(self, initial: LoadedModel | None) -> Json:
-        self._events = Events(self.folder.path / EVENTS, self.step) if self.workers.is_first else None
-        try:
-            with self._interrupts.handled():
-                if initial and self.prepared.validation:
-                    self._enter_initial_model(initial)
-                self._write_summary()
-                while not self.is_finished:
-                    if self.progress.batch < self.steps_per_epoch:
-                        with self._interrupts.deferred():
-                            self._train_epoch()
-                    self._close_epoch()
-        finally:
-            if self._events:
-                self._events.close()
-        if self.progress.epoch < self.settings.num_epochs:
+    def run(self, initial: LoadedModel | None, slot: TimeSlot) -> Json:
+        with contextlib.ExitStack() as stack:
+            feeder = Feeder(self._collate, spare_helpers() if self.learner.is_tuned else 0)
+            stack.callback(feeder.close)
+            if self.workers.is_first:
+                self._events = Events(self.folder.path / EVENTS, self.step)
+                stack.callback(self._events.close)
+            stack.callback(self._writer.close)
+            stack.enter_context(self._interrupts.handled())
+            if initial and self.prepared.validation:
+                self._enter_initial_model(initial)
+            self._write_summary()
+            self._train_within(slot, feeder)
+        if not self.is_finished:
+            logger.info("the time is up at %s, batch %d; run it again to go on", self._title(), self.progress.batch)
+        elif self.progress.epoch < self.settings.num_epochs:
             logger.info("stopped early: no better validation F1 in %d epochs", self.progress.epochs_since_best)
         return self._summary()
+
+    def _train_within(self, slot: TimeSlot, feeder: Feeder) -> None:
+        """Does at least one step or one validation, so that a run in short slots always gets to its end."""
+        while not self.is_finished:
+            if self.progress.batch < self.steps_per_epoch:
+                with self._interrupts.deferred():
+                    self._train_epoch(slot, feeder)
+            else:
+                self._close_epoch()
+            validates_next = self.progress.batch == self.steps_per_epoch and self.progress.history
+            needed = self.progress.history[-1]["validation_seconds"] if validates_next else 0.0
+            if self.workers.any(not slot.has_room(needed)):
+                return
+
+    def _collate(self, indices: Array) -> list[Batch]:
+        return self.learner.collator.pieces(self.prepared.training.pick(indices))
 
     def _enter_initial_model(self, initial: LoadedModel) -> None:
         """The model that fine-tuning starts from is the one to beat."""
@@ -92,33 +116,33 @@ class Trainer:
             archive.write(self.folder.path / ARCHIVE_NAME, compression=1)
         self._save()
 
-    def _train_epoch(self) -> None:
-        progress = self.progress
+    def _train_epoch(self, slot: TimeSlot, feeder: Feeder) -> None:
+        progress, total_steps = self.progress, self.settings.num_epochs * self.steps_per_epoch
         batches = self.prepared.training.batches(self.batch_size, self.prepared.experiment.random_seed, progress.epoch)
+        left = batches[progress.batch :]
         interval = 1 if self.workers.device.type == "cpu" else _STEPS_BETWEEN_GPU_WAITS
         losses: list[Tensor] = []
         with epoch_display(self._title(), len(batches), progress.batch, self.workers.is_first) as show:
             began = time.perf_counter()
-            for samples in batches[progress.batch :]:
-                losses.append(self.learner.step(samples, self.step, self.settings.num_epochs * self.steps_per_epoch))
+            for indices, pieces in zip(left, feeder.steps(left), strict=True):
+                losses.append(self.learner.step_on(pieces, self.step, total_steps))
                 progress.batch += 1
-                progress.samples += len(samples)
+                progress.samples += len(indices)
                 is_last = progress.batch == len(batches)
                 if progress.batch % interval and not is_last:
                     continue
-                self._record(torch.stack(losses).tolist(), len(samples))
+                self._record(torch.stack(losses).tolist(), len(indices))
                 losses.clear()
                 progress.seconds += time.perf_counter() - began
                 show(progress.batch, progress.loss_sum / progress.samples, progress.samples / progress.seconds)
-                signal_number = self.workers.any(self._interrupts.pending)
-                if (
-                    signal_number
-                    or is_last
-                    or time.monotonic() - self._saved_at >= 60 * self.settings.checkpoint_minutes
-                ):
+                stop = self.workers.any(self._interrupts.pending or (0 if slot.has_room() else _TIME_IS_UP))
+                if stop or is_last or time.monotonic() - self._saved_at >= 60 * self.settings.checkpoint_minutes:
+                    self._writer.wait()
                     self._save()
-                if signal_number:
-                    self._interrupts.stop(signal_number)
+                if stop == _TIME_IS_UP:
+                    return
+                if stop:
+                    self._interrupts.stop(stop)
                 began = time.perf_counter()
 
     def _record(self, losses: list[float], last_batch_size: int) -> None:
@@ -133,7 +157,7 @@ class Trainer:
     def _close_epoch(self) -> None:
         progress, title, began = self.progress, self._title(), time.perf_counter()
         with self.learner.averaged():
-            scores, decoding = validate(self.prepared, self.workers)
+            scores, decoding, spans = self._validator.validate()
             weights = pack_tensors(distinct_state(self.prepared.model))
         metrics = {
             "epoch": progress.epoch,
@@ -149,8 +173,11 @@ class Trainer:
             if is_best:
                 meta = {"data": self.data, "metrics": {"epoch": metrics["epoch"], **scores}}
                 archive = Archive(self.config, meta, self.prepared.experiment.featurizer.files(), weights)
-                archive.with_decoding(decoding).write(self.folder.path / ARCHIVE_NAME, compression=1)
-            write_json(self.folder.path / f"metrics_epoch_{metrics['epoch']}.json", metrics)
+                write_quickly = functools.partial(archive.with_decoding(decoding).write, compression=1)
+                self._writer.write(write_quickly, self.folder.path / ARCHIVE_NAME)
+                if spans:
+                    self._writer.write(write_spans, self.folder.path / VALIDATION_SPANS, spans)
+            self._writer.write(write_json, self.folder.path / f"metrics_epoch_{metrics['epoch']}.json", metrics)
         if self._events:
             self._events.add(self.step, {f"epoch/{key}": x for key, x in metrics.items() if isinstance(x, float)})
         self._save()
@@ -163,7 +190,7 @@ class Trainer:
             raise self._diverged("the weights are not finite")
         if self.workers.is_first:
             checkpoint = Checkpoint(self.progress, self.prepared.experiment.featurizer.files(), self.learner.state())
-            save_checkpoint(self.folder.path, checkpoint, self.settings.keep_checkpoints)
+            self._writer.write(save_checkpoint, self.folder.path, checkpoint.to_bytes(), self.settings.keep_checkpoints)
         self._saved_at = time.monotonic()
 
     def _summary(self) -> Json:
@@ -183,7 +210,7 @@ class Trainer:
 
     def _write_summary(self) -> None:
         if self.workers.is_first:
-            write_json(self.folder.path / METRICS, self._summary())
+            self._writer.write(write_json, self.folder.path / METRICS, self._summary())
 
     def _title(self) -> str:
         return f"epoch {self.progress.epoch} ({self.progress.epoch + 1} of {self.settings.num_epochs})"

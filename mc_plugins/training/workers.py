@@ -3,15 +3,15 @@
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor, distributed
 
-from mc_plugins.errors import TrainingError, WorkerLostError
-from mc_plugins.inference.hardware import choose_device
+from mc_plugins.errors import WorkerLostError
+from mc_plugins.inference.hardware import choose_device, worker_device
 from mc_plugins.training.launcher import RENDEZVOUS_VARIABLE
 
 
@@ -58,21 +58,25 @@ class Workers:
 @contextmanager
 def join_workers(device_name: str | None) -> Iterator[Workers]:
     """Joins the group that torchrun or `--workers` has described in the environment, if there is one."""
-    device, count = choose_device(device_name), int(os.environ.get("WORLD_SIZE", "1"))
+    count = int(os.environ.get("WORLD_SIZE", "1"))
     if count == 1 or "RANK" not in os.environ:
-        yield Workers(device)
+        device = choose_device(device_name)
+        with _current(device):
+            yield Workers(device)
         return
-    rank = int(os.environ["RANK"])
-    if device.type == "cuda":
-        device = choose_device(f"cuda:{os.environ.get('LOCAL_RANK', '0')}")
-        torch.cuda.set_device(device)
-    elif device.type != "cpu":
-        raise TrainingError(f"several workers cannot share the device '{device}'; pass --device cpu")
+    rank, place = int(os.environ["RANK"]), int(os.environ.get("LOCAL_RANK", "0"))
+    device = worker_device(device_name, place, int(os.environ.get("LOCAL_WORLD_SIZE", place + 1)))
     backend = "nccl" if device.type == "cuda" else "gloo"
-    with _peers_alive():
-        distributed.init_process_group(backend, os.environ.get(RENDEZVOUS_VARIABLE), world_size=count, rank=rank)
-    yield Workers(device, rank, count)
-    distributed.destroy_process_group()
+    with _current(device):
+        with _peers_alive():
+            distributed.init_process_group(backend, os.environ.get(RENDEZVOUS_VARIABLE), world_size=count, rank=rank)
+        yield Workers(device, rank, count)
+        distributed.destroy_process_group()
+
+
+def _current(device: torch.device) -> AbstractContextManager[Any]:
+    """Streams, graphs and pinned memory go to the current card, which would otherwise be the first."""
+    return torch.cuda.device(device) if device.type == "cuda" else nullcontext()
 
 
 @contextmanager

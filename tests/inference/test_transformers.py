@@ -1,11 +1,9 @@
 import json
 import os
 import shutil
-import string
 
 import pytest
-import torch
-from samples import BRIDGE
+from samples import BRIDGE, tiny_bert
 
 import mc_plugins
 from mc_plugins import testing
@@ -14,18 +12,7 @@ from mc_plugins.errors import McError
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    """A tiny BERT with random weights, whose pieces are single letters."""
-    import transformers
-
-    path = tmp_path_factory.mktemp("bert")
-    signs = string.ascii_lowercase + string.digits
-    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *signs, *(f"##{sign}" for sign in signs), *".,?"]
-    transformers.BertTokenizer(vocab={piece: index for index, piece in enumerate(pieces)}).save_pretrained(path)
-    sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 8}
-    torch.manual_seed(0)
-    config = transformers.BertConfig(vocab_size=len(pieces), initializer_range=0.5, **sizes)
-    transformers.BertForQuestionAnswering(config).save_pretrained(path)
-    return path
+    return tiny_bert(tmp_path_factory.mktemp("bert"))
 
 
 def test_a_folder_answers_as_the_library_itself_would(folder):

@@ -144,3 +144,17 @@ def test_a_run_of_a_newer_format_is_refused(tiny_run, tmp_path, mcrun):
     run = shutil.copytree(tiny_run, tmp_path / "run")
     (run / "run.json").write_text(json.dumps({"format_version": 99, "package_version": "9"}))
     assert "Upgrade mc_plugins" in mcrun("train", run / "config.json", "-s", run, "-r").error
+
+
+def test_short_slots_stop_with_status_0_and_end_as_an_unbroken_run(unbroken, tmp_path, mcrun):
+    command = "train", config_file(tmp_path, FOUR_EPOCHS), "-s", tmp_path / "run", "--device", "cpu"
+    # No time at all still buys one step or one validation, and an epoch has three and one.
+    results = [mcrun(*command, "--max-minutes", 0) for _ in range(16)]
+    assert [result.json["finished"] for result in results] == [False] * 15 + [True]
+    assert "the time is up at epoch 0 (1 of 4), batch 1" in results[0].err
+    assert outcome(tmp_path / "run") == unbroken
+
+
+def test_a_slot_that_is_long_enough_changes_nothing(unbroken, tmp_path):
+    assert mc_plugins.train(quick_config(FOUR_EPOCHS), tmp_path, device="cpu", max_minutes=60)["finished"]
+    assert outcome(tmp_path) == unbroken

@@ -39,3 +39,12 @@ def test_every_config_is_checked_before_the_first_starts(tmp_path, mcrun):
         in mcrun("sweep", file, "-s", tmp_path / "runs").error
     )
     assert not (tmp_path / "runs").exists()
+
+
+def test_a_sweep_out_of_time_stops_with_status_0_and_goes_on(tmp_path, mcrun):
+    command = "sweep", sweep_file(tmp_path, seeds=[1, 2]), "-s", tmp_path / "runs", "--device", "cpu"
+    result = mcrun(*command, "--max-minutes", 0, "--workers", 1)
+    assert (result.status, "the time is up with 2 of 2 runs left" in result.err) == (0, True)
+    assert [path.name for path in (tmp_path / "runs" / "quick").iterdir() if path.is_dir()] == ["seed_1"]
+    assert "all 2 runs are finished" in mcrun(*command, "--max-minutes", 60).err
+    assert "recovered at epoch 0, batch 1" in (tmp_path / "runs" / "quick" / "seed_1" / "out.log").read_text()

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 import torch
-from samples import BRIDGE, config_file, quick_config, write_lines
+from samples import BRIDGE, config_file, gradient, learner_for, quick_config, write_lines
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import mc_plugins
@@ -13,22 +13,15 @@ from mc_plugins.data.words import WordFeaturizer
 from mc_plugins.inference.hardware import has_native_bf16
 from mc_plugins.nn import SpanLogits
 from mc_plugins.training.averaging import WeightAverage
-from mc_plugins.training.learner import Learner, span_loss
-from mc_plugins.training.preparation import check_experiment, prepare, read_splits
+from mc_plugins.training.learner import span_loss
 from mc_plugins.training.samples import TrainingSet
 from mc_plugins.training.schedules import Schedule
 from mc_plugins.training.settings import TrainingFilter
-from mc_plugins.training.workers import Workers
 
 
-def learner_for(config, precision="fp32"):
-    experiment = check_experiment(config)
-    prepared = prepare(experiment, read_splits(experiment))
-    return Learner(experiment, prepared.model, Workers(torch.device("cpu")), precision), prepared.training.samples
-
-
-def gradient(learner):
-    return torch.cat([p.grad.flatten() for p in learner.model.parameters()])
+def epoch_of(training):
+    (batch,) = training.batches(99, 0, 0)
+    return training.pick(batch)
 
 
 def test_a_run_folder_holds_what_the_contract_says(tiny_run):
@@ -167,9 +160,7 @@ def test_long_passages_train_on_the_windows_that_hold_the_answer():
     context = "a " * 13 + "the mill" + " a" * 15
     examples = [Example(1, "Where?", context, (Answer("the mill", 26),))]
     featurizer = WordFeaturizer(window_tokens=10, overlap_tokens=5)
-    (with_answer,), (with_negatives,) = (
-        TrainingSet(examples, featurizer, TrainingFilter(), n).batches(99, 0, 0) for n in (None, 9)
-    )
+    with_answer, with_negatives = (epoch_of(TrainingSet(examples, featurizer, TrainingFilter(), n)) for n in (None, 9))
     assert sorted((s.window.first, s.start, s.end) for s in with_answer) == [(5, 8, 9), (10, 3, 4)]
     assert sorted(s.window.first for s in with_negatives if s.start == -1) == [0, 15, 20]
 
@@ -180,7 +171,7 @@ def test_a_negative_passage_never_holds_the_answer():
         Example(n, "When did the mill open?", text, (Answer(text[-5:-1], 19),), "mill") for n, text in enumerate(texts)
     ]
     featurizer = WordFeaturizer()
-    (batch,) = TrainingSet(examples, featurizer, TrainingFilter(), 9).batches(99, 0, 0)
+    batch = epoch_of(TrainingSet(examples, featurizer, TrainingFilter(), 9))
     passages = [
         next(t for t in texts if np.array_equal(featurizer.encode(t).ids, s.window.ids)) for s in batch if s.start == -1
     ]

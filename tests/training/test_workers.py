@@ -116,3 +116,10 @@ def test_two_nodes_under_torchrun_train_and_recover_without_a_shared_disk(tmp_pa
     assert len(epochs(tmp_path / "node0")) == 2
     assert "recovered at epoch 1" in (tmp_path / "node0" / "out.log").read_text()
     assert not (tmp_path / "node1").exists()
+
+
+def test_workers_stop_together_when_the_time_is_up(tmp_path):
+    process = start("train", config_file(tmp_path), "-s", tmp_path / "run", "--workers", 2, "--max-minutes", 0.001)
+    out, err = process.communicate(timeout=120)
+    assert (process.returncode, json.loads(out)["finished"]) == (0, False)
+    assert "the time is up at epoch 0 (1 of 2), batch 1" in err

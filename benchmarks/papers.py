@@ -1,0 +1,121 @@
+"""Trains the rows of both papers, the most telling first, and collects each run's evidence after every epoch.
+
+Run again, it goes on where it stopped.
+"""
+
+import argparse
+import importlib.util
+import json
+import logging
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from mc_plugins.config.jsonnet import parse_overrides
+from mc_plugins.config.overrides import apply_overrides
+from mc_plugins.errors import McError
+from mc_plugins.training.run_folder import METRICS, essential
+from mc_plugins.training.sweep import Planned, plan_sweep
+from mc_plugins.training.sweep_runner import Outcome, SweepRunner, places_for
+from mc_plugins.training.time_slot import TimeSlot
+from mc_plugins.types import Json
+from results.collect import DEV_SPANS, answer_dev, collect, validates_on_dev
+from results.stored import RESULTS
+
+SWEEPS = ("gated_and_baseline", "gated_table3", "gated_table2", "dmn_table2", "dmn_table3", "dmn_three_passes")
+_SECONDS_BETWEEN_LOOKS = 2
+
+logger = logging.getLogger("mc_plugins")
+
+
+def plan(sweeps: Sequence[str], root: Path, overrides: Json) -> list[Planned]:
+    """A run that two sweeps share is trained once, in the folder of the earlier of `SWEEPS`."""
+    distinct: dict[str, Planned] = {}
+    wanted = set()
+    for name in SWEEPS[: max(map(SWEEPS.index, sweeps)) + 1]:
+        for run in plan_sweep(f"sweeps/{name}", root / name, overrides):
+            key = json.dumps(essential(run.config), sort_keys=True)
+            distinct.setdefault(key, run)
+            if name in sweeps:
+                wanted.add(key)
+    return [run for key, run in distinct.items() if key in wanted]
+
+
+class Collector:
+    """Keeps `evidence` a copy of the runs under `root`, without their weights."""
+
+    def __init__(self, planned: Sequence[Planned], root: Path, evidence: Path, commit: str, device: str) -> None:
+        self._targets = [(run, evidence / run.folder.path.relative_to(root)) for run in planned]
+        self._commit = commit
+        self._device = device
+        self._seen: dict[Path, list[int]] = {}
+
+    def look(self) -> None:
+        for run, target in self._targets:
+            folder = run.folder
+            if not (folder.path / METRICS).exists() or not folder.read(METRICS)["training_epochs"]:
+                continue
+            times = [path.stat().st_mtime_ns for path in sorted(folder.path.rglob("*.json"))]
+            if self._seen.get(target) != times:
+                collect(folder, target, self._commit)
+                self._seen[target] = times
+
+    def answer_dev(self) -> None:
+        """Paper 1 validates on a part of train, so its finished models have yet to be asked the dev questions."""
+        for run, target in self._targets:
+            if run.is_trained and not validates_on_dev(run.folder) and not (target / DEV_SPANS).exists():
+                answer_dev(run.folder, target, self._device)
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        done = threading.Event()
+
+        def watch() -> None:
+            while not done.wait(_SECONDS_BETWEEN_LOOKS):
+                self.look()
+                self.answer_dev()
+
+        thread = threading.Thread(target=watch)
+        thread.start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
+            self.look()
+        self.answer_dev()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--commit", required=True, help="the commit that is being run, for the record")
+    parser.add_argument("--sweep", action="append", choices=SWEEPS, help="only this sweep; may be repeated")
+    parser.add_argument("--runs", type=Path, default=Path("runs", "papers"), help="where the run folders go")
+    parser.add_argument("--evidence", type=Path, default=RESULTS, help="where their evidence goes")
+    parser.add_argument("--max-minutes", type=float, help="stop at checkpoints after this long")
+    parser.add_argument("--workers", type=int, help="runs at a time")
+    parser.add_argument("--device")
+    parser.add_argument("-o", "--overrides", default="", help="a Jsonnet object merged into every config")
+    arguments = parser.parse_args()
+    slot = TimeSlot(arguments.max_minutes)
+    logging.basicConfig(format="%(message)s")
+    logger.setLevel(logging.INFO)
+
+    overrides = parse_overrides(arguments.overrides)
+    if importlib.util.find_spec("spacy") is None:
+        logger.warning("spaCy is not installed, so the regex tokenizer runs; each run's config.json records that")
+        overrides = apply_overrides({"featurizer": {"tokenizer": "regex"}}, overrides)
+    planned = plan(arguments.sweep or SWEEPS, arguments.runs, overrides)
+    places = places_for(planned, arguments.workers, arguments.device)
+    with Collector(planned, arguments.runs, arguments.evidence, arguments.commit, places[0]).watching():
+        outcomes = SweepRunner(places, [], slot).run(planned)
+    logger.info("%d of %d runs are finished", outcomes.count(Outcome.FINISHED), len(planned))
+    raise SystemExit(int(Outcome.FAILED in outcomes))
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except McError as error:
+        raise SystemExit(f"error: {error}") from error
