@@ -9,7 +9,7 @@ GPU_PYTHON := PYTHONPATH="$(CURDIR)$${PYTHONPATH:+:$$PYTHONPATH}" $(or $(USE),$(
 COMMIT ?= $(shell git describe --always --dirty --abbrev=40)
 PIP := $(BIN)/pip install --quiet $(if $(CONSTRAINTS),--constraint $(CONSTRAINTS))
 
-.PHONY: quickstart test lint test-gpu bench bench-gpu papers docs
+.PHONY: quickstart test test-lowest lint test-gpu bench bench-gpu papers docs
 
 quickstart: $(VENV)/.installed
 	$(BIN)/mcrun train quickstart --serialization-dir runs/quickstart --force
@@ -18,6 +18,13 @@ quickstart: $(VENV)/.installed
 
 test: lint
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+# Every requirement at the lower bound that setup.py gives it.
+test-lowest:
+	mkdir -p build
+	grep -oE '"[A-Za-z0-9-]+>=[0-9.]+' setup.py | sed 's/"//; s/>=/==/' > build/lowest.txt
+	$(MAKE) .venv-lowest/.installed-dev VENV=.venv-lowest CONSTRAINTS=build/lowest.txt
+	.venv-lowest/bin/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

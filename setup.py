@@ -7,6 +7,7 @@ ROOT = Path(__file__).parent
 
 EXTRAS = {
     "onnx": ["onnx>=1.17,<2", "onnxruntime>=1.21,<2"],
+    "parquet": ["pyarrow>=17"],
     "reports": ["matplotlib>=3.9,<4", "scipy>=1.13,<2"],
     "serve": ["fastapi>=0.115,<1", "prometheus-client>=0.21,<1", "uvicorn>=0.32,<1"],
     "transformers": ["transformers>=5,<6"],
@@ -15,7 +16,7 @@ EXTRAS = {
 EXTRAS["all"] = sorted({requirement for group in EXTRAS.values() for requirement in group})
 EXTRAS["dev"] = [
     *EXTRAS["all"],
-    *("hypothesis", "import-linter", "mypy", "playwright", "psutil", "pytest", "pytest-xdist", "ruff"),
+    *("hypothesis", "import-linter", "mypy", "pandas", "playwright", "psutil", "pytest", "pytest-xdist", "ruff"),
     *("schemathesis", "setuptools", "tensorboard", "wheel"),
 ]
 
@@ -46,13 +47,13 @@ setup(
         "overrides>=7.7,<8",
         "pooch>=1.8,<2",
         "pydantic>=2.9,<3",
-        "regex>=2024.11",
+        "regex>=2024.11.6",
         "rich>=13,<16",
         "safetensors>=0.5,<1",
         "spacy>=3.8,<4",
         "tensorboardX>=2.6,<3",
         "torch>=2.9,<3",
-        "typer>=0.16,<1",
+        "typer>=0.20,<1",
     ],
     extras_require=EXTRAS,
     entry_points={"console_scripts": ["mcrun = mc_plugins.cli.main:main"]},

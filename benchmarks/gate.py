@@ -1,73 +1,73 @@
-"""Whether a trained model's question gate is higher on the answer and its sentence than elsewhere, on SQuAD dev.
+"""How much a trained model's question gate depends on the question, on SQuAD dev.
+
+Each gate is handed the summary of another question, mostly one on the same passage. The rest of the model still gets
+the right question.
 
 Usage: python -m benchmarks.gate MODEL
 """
 
 import sys
-from collections import defaultdict
+from collections.abc import Sequence
 
-import numpy as np
+import torch
+from torch import Tensor
 
 from benchmarks.harness import DEV, record
-from mc_plugins.data.batching import bounded_batches
-from mc_plugins.data.spelling import SENTENCE_END
-from mc_plugins.inference.loading import load_model
-from mc_plugins.inference.torch_network import TorchNetwork
+from mc_plugins.inference.evaluation import run_evaluation
+from mc_plugins.inference.loading import LoadedModel, load_model
+from mc_plugins.inference.torch_network import torch_model
+from mc_plugins.nn import Query
+from mc_plugins.nn.gates import QuestionGate
+from mc_plugins.scoring.metrics import averages
 from mc_plugins.scoring.significance import paired_bootstrap
-from mc_plugins.training.samples import answer_tokens
-from mc_plugins.types import Array, Window
-
-_STEP = 5
+from mc_plugins.types import Example, Json
 
 
-def regions(window: Window, span: tuple[int, int]) -> dict[str, Array]:
-    ends = window.ids["shape"] == SENTENCE_END
-    sentence, position = ends.cumsum() - ends, np.arange(len(window))
-    answer = (position >= span[0]) & (position <= span[1])
-    near = (sentence >= sentence[span[0]]) & (sentence <= sentence[span[1]])
-    return {"answer": answer, "sentence": near & ~answer, "elsewhere": ~near}
+class SwappedSummaries:
+    """A hook that gives each row its neighbour's summary, and notes how far each feature of the gate then moves."""
+
+    def __init__(self) -> None:
+        self.tokens = 0
+        self.moved: Tensor = torch.zeros(())
+        self.spread: Tensor = torch.zeros(())
+
+    def __call__(self, gate: QuestionGate, arguments: tuple[Tensor, Tensor, Query]) -> tuple[Tensor, Tensor, Query]:
+        x, mask, query = arguments
+        swapped = query.summary.roll(1, 0)  # Batches are sorted by length, so neighbours mostly share a passage.
+        own = gate.openness(x, query.summary)
+        self.tokens += int(mask.sum())
+        # Absolute values, taken for each feature: changes up and down would cancel in a mean.
+        self.moved = self.moved + (gate.openness(x, swapped) - own)[mask].abs().sum(0).cpu()
+        self.spread = self.spread + (own - own.roll(1, 1))[mask].abs().sum(0).cpu()
+        return x, mask, query._replace(summary=swapped)
+
+
+def measure_gate(model: LoadedModel, examples: Sequence[Example]) -> Json:
+    gates = [part for part in torch_model(model.predictor.network, "this").modules() if isinstance(part, QuestionGate)]
+    if len(gates) != 1:
+        raise SystemExit(f"error: this needs a model with one question gate, and that one has {len(gates)}")
+    own = run_evaluation(model.predictor, examples, model.scoring).scores()
+    swap = SwappedSummaries()
+    with gates[0].register_forward_pre_hook(swap):
+        swapped = run_evaluation(model.predictor, examples, model.scoring).scores()
+    by_feature = swap.moved / swap.tokens
+    losses = [100 * (one.f1 - other.f1) for one, other in zip(own, swapped, strict=True)]
+    return {
+        "change_with_the_question": {
+            "mean": float(by_feature.mean()),
+            "largest": float(by_feature.max()),
+            "by_feature": by_feature.tolist(),
+        },
+        "change_between_neighbouring_tokens": float(swap.spread.mean()) / swap.tokens,
+        "own_summaries": averages(own),
+        "swapped_summaries": averages(swapped),
+        "f1_lost": paired_bootstrap(losses, [example.context for example in examples])._asdict(),
+    }
 
 
 def main(name: str) -> None:
     model = load_model(name)
-    featurizer, network, dev = model.predictor.featurizer, model.predictor.network, model.examples(DEV)
-    assert isinstance(network, TorchNetwork)
-    by_passage = defaultdict(list)
-    for example in dev:
-        by_passage[example.context].append(example)
-    cases = []
-    for example in dev[::_STEP]:
-        passage = featurizer.encode(example.context)
-        # The control asks another question of the same passage, one whose answer is in another place.
-        other = next((each for each in by_passage[example.context] if each.answers[0] != example.answers[0]), None)
-        span = answer_tokens(example, passage)
-        if other and span and span[1] < featurizer.window_tokens:
-            own, control = (
-                featurizer.windows(featurizer.encode(each.question), passage)[0] for each in (example, other)
-            )
-            if all(mask.any() for mask in regions(own, span).values()):
-                cases.append((example.context, own, control, regions(own, span)))
-    means: dict[str, list[float]] = defaultdict(list)
-    passages = []
-    for rows in bounded_batches([len(case[1]) for case in cases], 32, 8192):
-        chosen = [cases[row] for row in rows]
-        passages += [case[0] for case in chosen]
-        for side, suffix in ((1, ""), (2, "_under_another_question")):
-            gates = network.with_maps(featurizer.collate([case[side] for case in chosen]))[2]["question gate"]
-            for gate, case in zip(gates, chosen, strict=True):
-                for region, mask in case[3].items():
-                    means[region + suffix].append(float(gate[: len(mask)][mask].mean()))
-    lifts = {}
-    for region in ("answer", "sentence"):
-        lift, control = (
-            np.subtract(means[region + s], means["elsewhere" + s]) for s in ("", "_under_another_question")
-        )
-        for label, values in ((region, lift), (f"{region}_beyond_control", lift - control)):
-            lifts[label] = paired_bootstrap(values.tolist(), passages)._asdict() | {
-                "share_higher": float((values > 0).mean())
-            }
-    averages = {region: float(np.mean(values)) for region, values in means.items()}
-    record("gate", {"model": model.meta["metrics"], "questions": len(cases), "means": averages, "lifts": lifts})
+    record("gate", {"model": model.meta["metrics"], **measure_gate(model, model.examples(DEV))})
 
 
 if __name__ == "__main__":

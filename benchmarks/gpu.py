@@ -5,6 +5,7 @@ It trains on SQuAD train with the regex tokenizer, and stores its figures after 
 
 import argparse
 import json
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -13,38 +14,50 @@ from pathlib import Path
 import mc_plugins
 from benchmarks.harness import MCRUN, RESULTS, best_seconds, dev_sample, measure, record
 from mc_plugins.errors import McError
+from mc_plugins.files import write_json
 from mc_plugins.inference.hardware import choose_device, describe
+from mc_plugins.reports.runs import find_runs
 from mc_plugins.training.run_folder import RUN, RunFolder
 from mc_plugins.types import Json
 
 _PARTS = ("training", "sweep", "prediction")
-_SWEPT_RUNS = 8
 
 
-def _overrides(fraction: float, is_tuned: bool) -> str:
+def _options(arguments: argparse.Namespace, is_tuned: bool) -> list[str]:
     """Two epochs, since the first holds the captures."""
     trainer = {"num_epochs": 2, "compile": is_tuned}
-    return json.dumps({"training_filter.fraction": fraction, "featurizer.tokenizer": "regex", "trainer": trainer})
+    changes = {"training_filter.fraction": arguments.fraction, "featurizer.tokenizer": "regex", "trainer": trainer}
+    layers = [json.dumps(changes), *(arguments.overrides or ())]
+    return ["--device", arguments.device, *(part for layer in layers for part in ("-o", layer))]
 
 
 def training(arguments: argparse.Namespace, folder: Path) -> Iterator[tuple[str, Json]]:
     for config in arguments.config or ("gated_bidaf", "fast"):
         for step in ("plain", "tuned"):
-            run, overrides = RunFolder(folder / config / step), _overrides(arguments.fraction, step == "tuned")
-            options = ["-s", run.path, "-o", overrides, "--device", arguments.device, "--workers", 1]
-            seconds = measure([*MCRUN, "train", config, *options]).seconds
-            # The setup says which step ran: a model that cannot be captured gets the plain one.
-            yield f"{config}, {step}", {"setup": run.read(RUN)["setup"], "seconds": seconds, "epochs": run.epochs()}
+            run = RunFolder(folder / config / step)
+            options = ["-s", run.path, "--workers", 1, *_options(arguments, step == "tuned")]
+            seconds, setup = measure([*MCRUN, "train", config, *options]).seconds, run.read(RUN)["setup"]
+            name = f"{config}, {step}" if setup["step"] == step else f"{config}, tuned but fell back to plain"
+            yield name, {"setup": setup, "fraction": arguments.fraction, "seconds": seconds, "epochs": run.epochs()}
 
 
 def sweep(arguments: argparse.Namespace, folder: Path) -> Iterator[tuple[str, Json]]:
-    seeds = [part for seed in range(arguments.swept_runs // 2) for part in ("--seed", seed)]
-    options = ["-s", folder, "-o", _overrides(arguments.fraction, True), "--device", arguments.device, *seeds]
-    seconds = measure([*MCRUN, "sweep", "sweeps/gated_and_baseline", *options]).seconds
-    epochs = [epoch for marker in folder.rglob(RUN) for epoch in RunFolder(marker.parent).epochs()]
+    config = (arguments.config or ["gated_bidaf"])[0]
+    write_json(folder / "sweep.json", {"configs": [config], "seeds": list(range(arguments.swept_runs))})
+    seconds = measure(
+        [*MCRUN, "sweep", folder / "sweep.json", "-s", folder / "runs", *_options(arguments, True)]
+    ).seconds
+    runs = find_runs([folder / "runs"])
+    epochs = [epoch for run in runs for epoch in run.epochs()]
     questions = sum(epoch["training_examples_per_second"] * epoch["training_seconds"] for epoch in epochs)
-    rates = [epoch["training_examples_per_second"] for epoch in epochs if epoch["epoch"] == 1]
-    yield "sweep", {"seconds": seconds, "questions_per_second": questions / seconds, "second_epoch_rates": rates}
+    figures = {
+        "setup": runs[0].read(RUN)["setup"],
+        "fraction": arguments.fraction,
+        "seconds": seconds,
+        "questions_per_second": questions / seconds,
+        "second_epoch_rates": [epoch["training_examples_per_second"] for epoch in epochs if epoch["epoch"] == 1],
+    }
+    yield f"{config}, sweep of {len(runs)}", figures
 
 
 def prediction(arguments: argparse.Namespace, _: Path) -> Iterator[tuple[str, Json]]:
@@ -62,22 +75,26 @@ def prediction(arguments: argparse.Namespace, _: Path) -> Iterator[tuple[str, Js
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="cuda")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
+    parser.add_argument("--device", default="cuda", help="the card")
     parser.add_argument("--part", action="append", choices=_PARTS, help="only this part; may be repeated")
-    parser.add_argument("--config", action="append", help="a config to train; default: gated_bidaf and fast")
+    parser.add_argument("--config", action="append", help="train this, not gated_bidaf and fast; the first is swept")
     parser.add_argument("--fraction", type=float, default=0.25, help="the share of SQuAD train in an epoch")
-    parser.add_argument("--swept-runs", type=int, default=_SWEPT_RUNS, help="runs in the sweep, an even number")
+    parser.add_argument("--swept-runs", type=int, default=8, help="runs in the sweep")
     parser.add_argument("--questions", type=int, default=4000, help="dev questions to predict")
     parser.add_argument("--evidence", type=Path, default=RESULTS, help="the folder for gpu.json")
+    parser.add_argument("-o", "--overrides", action="append", help="a Jsonnet object merged into every config")
     arguments = parser.parse_args()
-    figures = {"device": describe(choose_device(arguments.device)), "fraction": arguments.fraction}
+    stored, device = arguments.evidence / "gpu.json", describe(choose_device(arguments.device))
+    # Parts may be measured one at a time, and on several cards.
+    by_device = json.loads(stored.read_bytes())["by_device"] if stored.exists() else {}
     for part in (training, sweep, prediction):
         if part.__name__ in (arguments.part or _PARTS):
+            print(f"measuring {part.__name__} on {device}", file=sys.stderr)
             with tempfile.TemporaryDirectory() as folder:
                 for name, measured in part(arguments, Path(folder)):
-                    figures[name] = measured
-                    record("gpu", figures, arguments.evidence)
+                    by_device.setdefault(device, {})[name] = measured
+                    record("gpu", {"by_device": by_device}, arguments.evidence)
 
 
 if __name__ == "__main__":

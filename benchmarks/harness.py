@@ -16,7 +16,7 @@ from mc_plugins.config.jsonnet import load_config
 from mc_plugins.data.labelled import read_dataset
 from mc_plugins.files import write_json
 from mc_plugins.inference.hardware import choose_precision, describe
-from mc_plugins.training.launcher import usable_cores
+from mc_plugins.training.children import usable_cores
 from mc_plugins.types import Json
 
 RESULTS = Path(__file__).parent.parent / "results" / "benchmarks"

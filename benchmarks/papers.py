@@ -7,19 +7,19 @@ import argparse
 import importlib.util
 import json
 import logging
+import signal
+import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from mc_plugins.config.jsonnet import parse_overrides
-from mc_plugins.config.overrides import apply_overrides
+from mc_plugins.config.jsonnet import Overrides, parse_overrides
 from mc_plugins.errors import McError
 from mc_plugins.training.run_folder import METRICS, essential
 from mc_plugins.training.sweep import Planned, plan_sweep
 from mc_plugins.training.sweep_runner import Outcome, SweepRunner, places_for
 from mc_plugins.training.time_slot import TimeSlot
-from mc_plugins.types import Json
 from results.collect import DEV_SPANS, answer_dev, collect, validates_on_dev
 from results.stored import RESULTS
 
@@ -29,7 +29,7 @@ _SECONDS_BETWEEN_LOOKS = 2
 logger = logging.getLogger("mc_plugins")
 
 
-def plan(sweeps: Sequence[str], root: Path, overrides: Json) -> list[Planned]:
+def plan(sweeps: Sequence[str], root: Path, overrides: Overrides) -> list[Planned]:
     """A run that two sweeps share is trained once, in the folder of the earlier of `SWEEPS`."""
     distinct: dict[str, Planned] = {}
     wanted = set()
@@ -45,10 +45,9 @@ def plan(sweeps: Sequence[str], root: Path, overrides: Json) -> list[Planned]:
 class Collector:
     """Keeps `evidence` a copy of the runs under `root`, without their weights."""
 
-    def __init__(self, planned: Sequence[Planned], root: Path, evidence: Path, commit: str, device: str) -> None:
+    def __init__(self, planned: Sequence[Planned], root: Path, evidence: Path, commit: str) -> None:
         self._targets = [(run, evidence / run.folder.path.relative_to(root)) for run in planned]
         self._commit = commit
-        self._device = device
         self._seen: dict[Path, list[int]] = {}
 
     def look(self) -> None:
@@ -61,11 +60,17 @@ class Collector:
                 collect(folder, target, self._commit)
                 self._seen[target] = times
 
-    def answer_dev(self) -> None:
-        """Paper 1 validates on a part of train, so its finished models have yet to be asked the dev questions."""
+    def answer_dev(self, device: str, slot: TimeSlot) -> int:
+        """Asks dev of the finished models that validated on a part of train, and returns how many are left."""
+        left = 0
         for run, target in self._targets:
             if run.is_trained and not validates_on_dev(run.folder) and not (target / DEV_SPANS).exists():
-                answer_dev(run.folder, target, self._device)
+                if slot.has_room():
+                    logger.info("%s: answering dev for its spans", run.folder.path)
+                    answer_dev(run.folder, target, device)
+                else:
+                    left += 1
+        return left
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -74,7 +79,6 @@ class Collector:
         def watch() -> None:
             while not done.wait(_SECONDS_BETWEEN_LOOKS):
                 self.look()
-                self.answer_dev()
 
         thread = threading.Thread(target=watch)
         thread.start()
@@ -84,7 +88,6 @@ class Collector:
             done.set()
             thread.join()
             self.look()
-        self.answer_dev()
 
 
 def main() -> None:
@@ -95,22 +98,32 @@ def main() -> None:
     parser.add_argument("--evidence", type=Path, default=RESULTS, help="where their evidence goes")
     parser.add_argument("--max-minutes", type=float, help="stop at checkpoints after this long")
     parser.add_argument("--workers", type=int, help="runs at a time")
-    parser.add_argument("--device")
-    parser.add_argument("-o", "--overrides", default="", help="a Jsonnet object merged into every config")
+    parser.add_argument("--device", help="as for mcrun sweep")
+    parser.add_argument("-o", "--overrides", action="append", help="a Jsonnet object merged into every config")
     arguments = parser.parse_args()
+    if not arguments.commit:
+        parser.error("the commit is not known; outside a git checkout, give make COMMIT=SHA")
+    if not (arguments.max_minutes or 0) >= 0:
+        parser.error("--max-minutes must be 0 or more")
     slot = TimeSlot(arguments.max_minutes)
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # As an exception, it lets the runs save.
     logging.basicConfig(format="%(message)s")
     logger.setLevel(logging.INFO)
 
     overrides = parse_overrides(arguments.overrides)
     if importlib.util.find_spec("spacy") is None:
         logger.warning("spaCy is not installed, so the regex tokenizer runs; each run's config.json records that")
-        overrides = apply_overrides({"featurizer": {"tokenizer": "regex"}}, overrides)
+        overrides.insert(0, {"featurizer.tokenizer": "regex"})
     planned = plan(arguments.sweep or SWEEPS, arguments.runs, overrides)
     places = places_for(planned, arguments.workers, arguments.device)
-    with Collector(planned, arguments.runs, arguments.evidence, arguments.commit, places[0]).watching():
+    collector = Collector(planned, arguments.runs, arguments.evidence, arguments.commit)
+    collector.answer_dev(places[0], slot)
+    with collector.watching():
         outcomes = SweepRunner(places, [], slot).run(planned)
-    logger.info("%d of %d runs are finished", outcomes.count(Outcome.FINISHED), len(planned))
+    finished = outcomes.count(Outcome.FINISHED) - collector.answer_dev(places[0], slot)
+    logger.info(
+        "%d of %d runs are finished%s", finished, len(planned), "; run it again" if finished < len(planned) else ""
+    )
     raise SystemExit(int(Outcome.FAILED in outcomes))
 
 

@@ -1,26 +1,29 @@
 """The Python API. Each function does what the `mcrun` command of its name does."""
 
+import dataclasses
 from pathlib import Path
 
 from mc_plugins.config.jsonnet import Overrides, load_config, parse_overrides
+from mc_plugins.data.fingerprints import CALIBRATION, TRAINING, fingerprints, warn_if_trained_on
 from mc_plugins.data.labelled import checksum
 from mc_plugins.data.predictions import write_predictions
 from mc_plugins.errors import ArchiveError
-from mc_plugins.files import refuse_overwrite
 from mc_plugins.inference.answerer import Answerer
 from mc_plugins.inference.archive import Archive
 from mc_plugins.inference.evaluation import run_evaluation
-from mc_plugins.inference.loading import BUILTIN, load_model, model_files, model_path
+from mc_plugins.inference.loading import BUILTIN, load_model, model_checksum, model_files, model_path
 from mc_plugins.inference.predictor import DEFAULT_BATCH_SIZE
+from mc_plugins.locations import without_secrets
+from mc_plugins.outputs import refuse_overwrite
 from mc_plugins.training.time_slot import TimeSlot
-from mc_plugins.types import Json
+from mc_plugins.types import DeviceName, Json, device_name
 
 
 def load(
     model: str | Path = BUILTIN,
     *,
     overrides: Overrides = None,
-    device: str | None = None,
+    device: DeviceName = None,
     precision: str = "fp32",
     batch_size: int = DEFAULT_BATCH_SIZE,
 ) -> Answerer:
@@ -35,14 +38,16 @@ def train(
     overrides: Overrides = None,
     recover: bool = False,
     force: bool = False,
-    device: str | None = None,
+    device: DeviceName = None,
     max_minutes: float | None = None,
 ) -> Json:
     """Trains a config, given as a file, a shipped name or a dict, and returns the run's metrics."""
     slot = TimeSlot(max_minutes)
     from mc_plugins.training.run import run_training
 
-    return run_training(load_config(config, overrides), Path(serialization_dir), slot, recover, force, device)
+    return run_training(
+        load_config(config, overrides), Path(serialization_dir), slot, recover, force, device_name(device)
+    )
 
 
 def finetune(
@@ -53,12 +58,14 @@ def finetune(
     overrides: Overrides = None,
     recover: bool = False,
     force: bool = False,
-    device: str | None = None,
+    device: DeviceName = None,
 ) -> Json:
     """Trains a copy of a model further, and returns the run's metrics with the scores before and after."""
     from mc_plugins.training.finetuning import finetuning_config
+    from mc_plugins.training.run_folder import RunFolder
 
-    config = finetuning_config(str(model), str(data), parse_overrides(overrides))
+    resumed = RunFolder(Path(serialization_dir)) if recover else None
+    config = finetuning_config(str(model), str(data), parse_overrides(overrides), resumed)
     return train(config, serialization_dir, recover=recover, force=force, device=device)
 
 
@@ -69,11 +76,11 @@ def evaluate(
     overrides: Overrides = None,
     holdout: bool = False,
     predictions_output_file: str | Path | None = None,
-    device: str | None = None,
+    device: DeviceName = None,
     precision: str = "fp32",
     batch_size: int = DEFAULT_BATCH_SIZE,
 ) -> Json:
-    """The official scores of a model on labelled data, with its calibration."""
+    """The official scores of a model on labelled data, with its calibration and what it had seen of the data."""
     output = Path(predictions_output_file) if predictions_output_file else None
     refuse_overwrite([output], [data, *model_files(model)])
     loaded = load_model(model, overrides, device, precision, batch_size)
@@ -81,7 +88,14 @@ def evaluate(
     evaluation = run_evaluation(loaded.predictor, examples, loaded.scoring)
     if output:
         write_predictions(output, examples, [prediction.best.answer for prediction in evaluation.predictions])
-    return evaluation.metrics() | {"data_sha256": checksum(examples)}
+    seen = loaded.already_seen(examples)
+    warn_if_trained_on(seen, len(examples), str(data))
+    origin = {
+        "data": without_secrets(str(data)),
+        "data_sha256": checksum(examples),
+        "model_sha256": model_checksum(model),
+    }
+    return evaluation.metrics() | origin | {"already_seen": seen}
 
 
 def calibrate(
@@ -91,7 +105,7 @@ def calibrate(
     output: str | Path | None = None,
     overrides: Overrides = None,
     holdout: bool = False,
-    device: str | None = None,
+    device: DeviceName = None,
 ) -> Json:
     """Fits the score to held-out data, and stores it in the model or in a copy at `output`.
 
@@ -106,7 +120,7 @@ def calibrate(
         raise ArchiveError("an exported folder is calibrated in place; copy it first to keep the original")
     loaded = load_model(model, overrides, device)
     examples, predictor = loaded.examples(str(data), holdout), loaded.predictor
-    if loaded.was_trained_on(examples):
+    if loaded.already_seen(examples).get(TRAINING, 0) > len(examples) / 2:
         raise ArchiveError(
             f"the model was trained on {data}, so it would come out too sure; use other data or --holdout"
         )
@@ -114,7 +128,12 @@ def calibrate(
     abstain = before.no_answer and any(not example.answers for example in examples)
     answers = run_evaluation(predictor.with_decoding(threshold=None), examples, loaded.scoring)
     after, tuned = answers.tuned(before, calibrate=True, abstain=abstain)
-    archive = (Archive.read(source) if source and not overrides else loaded.to_archive("-o")).with_decoding(after)
+    stored = Archive.read(source) if source else loaded.to_archive("calibration")
+    if stored.exported and stored.config != loaded.config:
+        raise ArchiveError("-o needs the trained model itself, not a folder that was exported from it")
+    seen = [each for each in stored.meta.get("seen", ()) if each["use"] != CALIBRATION]
+    meta = stored.meta | {"seen": [*seen, fingerprints(examples, CALIBRATION)]}
+    archive = dataclasses.replace(stored, config=loaded.config, meta=meta).with_decoding(after)
     archive.write_folder(target) if archive.exported else archive.write(target)
     return {
         "before": answers.tuned(before, calibrate=False, abstain=False)[1].metrics()["calibration_error"],

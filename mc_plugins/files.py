@@ -1,57 +1,127 @@
 """Writing files so that a reader sees the old content or the new, never a part."""
 
+import hashlib
 import json
 import os
+import re
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from mc_plugins.errors import McError
-from mc_plugins.locations import local_path
 
-PARTIAL_SUFFIX = ".partial"
+_SCRATCH = re.compile(r"\.(.+)\.\d+\.partial")
+_PENDING = ".pending-files"
+_MOST_LINKS = 40
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yields a scratch path that takes the place of `path` if the block ends without an error."""
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Yields a file that takes the place of `path` if the block ends without an error.
+
+    A stream, a pipe or a device is written to as it is.
+    """
     if path.is_dir():
         raise McError(f"{path} is a folder; name a file to write")
-    if path.exists() and not path.is_file():  # A device or a pipe, which renaming would destroy.
-        yield path
+    descriptor = _descriptor_of(path)
+    if descriptor is not None or (path.exists() and not path.is_file()):
+        # Opening a stream by name would start a file behind it afresh.
+        with open(path if descriptor is None else os.dup(descriptor), "wb") as stream:
+            yield stream
         return
     target = path.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = target.with_name(f".{target.name}.{os.getpid()}{PARTIAL_SUFFIX}")
+    scratch = _scratch_for(target)
     try:
-        scratch.touch()
-        if target.exists():
-            shutil.copymode(target, scratch)
-        yield scratch
-        with scratch.open("rb+") as written:
-            os.fsync(written.fileno())
+        with scratch.open("wb") as file:
+            if target.exists():
+                shutil.copymode(target, scratch)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
         scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)
 
 
+def _descriptor_of(path: Path) -> int | None:
+    """The open descriptor that a name such as /dev/stdout or /dev/fd/3 stands for."""
+    descriptors = Path("/dev/fd").resolve()
+    for _ in range(_MOST_LINKS):
+        if path.name.isdecimal() and path.parent.resolve() == descriptors:
+            return int(path.name)
+        if not path.is_symlink():
+            break
+        path = path.parent / path.readlink()
+    return None
+
+
+def _scratch_for(target: Path) -> Path:
+    return target.with_name(f".{target.name}.{os.getpid()}.partial")
+
+
+def scratch_target(path: Path) -> str | None:
+    """If a killed write could have left this file, the name that it was to take."""
+    match = _SCRATCH.fullmatch(path.name)
+    return match[1] if match else None
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    with replacing(path) as file:
+        file.write(data)
+
+
 def write_text(path: Path, text: str) -> None:
-    with replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+    write_bytes(path, text.encode("utf-8", "backslashreplace"))
 
 
 def write_json(path: Path, value: Any) -> None:
     write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
 
 
-def refuse_overwrite(outputs: Iterable[Path | None], inputs: Iterable[str | Path]) -> None:
-    """Refuses an output that is one of the inputs, under any name, or that is named twice."""
-    existing = [path for name in inputs if (path := local_path(str(name))).is_file()]
-    named = [output for output in outputs if output is not None]
-    for index, output in enumerate(named):
-        if output.exists() and any(output.samefile(path) for path in existing):
-            raise McError(f"{output} is also an input; choose another output path")
-        if output.resolve() in [other.resolve() for other in named[:index]]:
-            raise McError(f"{output} is named for two outputs; give each its own path")
+def write_together(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Replaces several files of a folder at one moment, as `current_files` sees it. Its other files stay.
+
+    They are written aside, and one renaming makes them the pending files, which then move into place. Wherever that
+    is cut short, the pending files and those already moved are the whole new set.
+    """
+    _settle(folder)
+    scratch = _scratch_for(folder / _PENDING)
+    try:
+        for name, data in files.items():
+            write_bytes(scratch / name, data)
+            if (folder / name).exists():
+                shutil.copymode(folder / name, scratch / name)
+        scratch.rename(folder / _PENDING)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+    _settle(folder)
+
+
+def current_files(folder: Path) -> dict[str, Path]:
+    """What a folder and its subfolders hold, by name, with the pending files of `write_together` in their places."""
+    return _files_in(folder) | _files_in(folder / _PENDING)
+
+
+def _files_in(folder: Path) -> dict[str, Path]:
+    entries = [path for path in folder.glob("*") if _PENDING not in (path.name, scratch_target(path))]
+    inner = [path for entry in entries for path in entry.glob("*")]
+    return {path.relative_to(folder).as_posix(): path for path in entries + inner}
+
+
+def _settle(folder: Path) -> None:
+    """Finishes or clears away what an earlier `write_together` left."""
+    for name, path in _files_in(folder / _PENDING).items():
+        if path.is_file():
+            (folder / name).parent.mkdir(exist_ok=True)
+            path.replace(folder / name)
+    for path in folder.glob(".*"):
+        if _PENDING in (path.name, scratch_target(path)):
+            shutil.rmtree(path)
+
+
+def file_checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -132,7 +132,7 @@ def check_encoder(spec: Any, input_dim: int = 6, query_dim: int = 6) -> Seq2SeqE
 def check_reader(spec: Any, path: str | Path) -> list[Example]:
     """A reader finds questions in a labelled file, and every answer is in its passage. Returns them."""
     dataset = read_dataset(path, build(DatasetReader, spec, "dataset_reader"))  # type: ignore[type-abstract]
-    assert not dataset.lost, f"the answers of {dataset.lost} are not in their passages"
+    assert not dataset.lost, f"the answers at {dataset.lost} are not in their passages"
     assert not dataset.moved, f"{dataset.moved} offsets miss their text"
     return dataset.examples
 

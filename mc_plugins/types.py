@@ -13,11 +13,29 @@ Batch: TypeAlias = dict[str, Array]
 """A network's inputs by name. Every batch has `passage_mask` [batch, tokens] and `question_mask`."""
 
 
+DeviceName: TypeAlias = Any
+"""A name such as `cuda:1`, a number, a `torch.device`, or None for the default."""
+
+
+def device_name(device: DeviceName) -> str | None:
+    """As in transformers' pipeline, a number is that CUDA card, and -1 the CPU."""
+    if isinstance(device, int):
+        return f"cuda:{device}" if device >= 0 else "cpu"
+    return None if device is None else str(device)
+
+
 class Answer(NamedTuple):
     """A gold answer. `start` is None when it is not known, or the text is nowhere in the passage."""
 
     text: str
     start: int | None = None
+
+
+class Place(NamedTuple):
+    """Which record of its file an example is: its number from 1, and where a person would look for it."""
+
+    number: int
+    where: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +47,7 @@ class Example:
     context: str
     answers: tuple[Answer, ...] | None = None
     title: str | None = None
+    place: Place | None = field(default=None, compare=False, repr=False)
 
 
 class Question(NamedTuple):

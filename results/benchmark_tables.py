@@ -113,19 +113,11 @@ def kills() -> Cells:
     ]
 
 
-def gate() -> Cells:
-    result = benchmark("gate")
-    rows = [["Tokens", "Mean gate", "Above the other sentences (95% interval)", "Of that, owed to the question"]]
-    for region, name in (("answer", "The answer"), ("sentence", "The rest of its sentence")):
-        lifts = (result["lifts"][key] for key in (region, f"{region}_beyond_control"))
-        rows.append(
-            [
-                name,
-                f"{result['means'][region]:.4f}",
-                *("{difference:+.4f} ({low:+.4f} to {high:+.4f})".format_map(x) for x in lifts),
-            ]
-        )
-    return [*rows, ["The other sentences", f"{result['means']['elsewhere']:.4f}", "", ""]]
+def forgetting() -> Cells:
+    names = {"builtin": "`builtin`", "without_pull": "Fine-tuned without the pull", "default": "Fine-tuned by default"}
+    scores = benchmark("forgetting")
+    rows = [[name, f"{scores[key]['new_forms']:.1f}", f"{scores[key]['dev']:.1f}"] for key, name in names.items()]
+    return [["Model", "F1 on new forms", "F1 on SQuAD dev"], *rows]
 
 
 def builtin_scores() -> Cells:
@@ -161,7 +153,7 @@ def builtin_calibration() -> Cells:
 TABLES = {
     table.__name__: table
     for group in (
-        (headline, training, prediction, cold_start, memory_loop, scaling, serving, kills, gate),
+        (headline, training, prediction, cold_start, memory_loop, scaling, serving, kills, forgetting),
         (builtin_scores, builtin_coverage, builtin_calibration),
     )
     for table in group

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mc_plugins.config.jsonnet import load_config
 from mc_plugins.data.labelled import checksum, read_dataset
-from mc_plugins.files import replacing, write_json
+from mc_plugins.files import write_bytes, write_json
 from mc_plugins.inference.archive import CONFIG
 from mc_plugins.inference.evaluation import run_evaluation
 from mc_plugins.inference.loading import load_model
@@ -23,12 +23,13 @@ def validates_on_dev(run: RunFolder) -> bool:
 def collect(run: RunFolder, target: Path, commit: str) -> None:
     """Copies what the run has written so far. It runs no model, so it can follow every epoch."""
     sources = {path.relative_to(run.path): path for path in run.path.glob("*.json") if path.name != RUN}
-    sources |= {path.relative_to(run.path): path for path in run.path.glob(f"{EVALUATIONS}/*.json")}
+    sources |= {
+        Path(EVALUATIONS, f"{name}.json"): run.path / EVALUATIONS / f"{name}.json" for name in run.evaluations()
+    }
     if validates_on_dev(run) and (run.path / VALIDATION_SPANS).exists():
         sources[Path(DEV_SPANS)] = run.path / VALIDATION_SPANS
     for name, source in sources.items():
-        with replacing(target / name) as scratch:
-            scratch.write_bytes(source.read_bytes())
+        write_bytes(target / name, source.read_bytes())
     seconds = sum(epoch["training_seconds"] + epoch["validation_seconds"] for epoch in run.epochs())
     write_json(target / RUN, run.read(RUN) | {"commit": commit, "wall_seconds": round(seconds)})
 

@@ -4,6 +4,7 @@ import re
 
 from mc_plugins.files import write_text
 from mc_plugins.reports import plots
+from mc_plugins.reports.runs import validation_label
 from mc_plugins.reports.tables import markdown_table
 from results import benchmark_tables, run_tables
 from results.stored import RESULTS, benchmark, run
@@ -50,7 +51,8 @@ def main() -> None:
     images = _ROOT / "docs" / "images"
     plots.save(accuracy_against_speed(), images / "speed.svg")
     epochs = {path.parent.name: run(path.parent.name).epochs() for path in sorted(RESULTS.glob("*/run.json"))}
-    plots.save(plots.learning_curves(epochs), images / "learning_curves.svg")
+    data = {name: validation_label(run(name).read("config.json")) for name in epochs}
+    plots.save(plots.learning_curves(epochs, plots.looks_of(list(epochs)), data), images / "learning_curves.svg")
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ from mc_plugins.training.workers import Workers
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "fixtures"
+AWKWARD = FIXTURES / "awkward"
 MCRUN = [sys.executable, "-m", "mc_plugins"]
 
 BRIDGE = "The bridge opened in 1932. It is built of granite, and 4,000 people cross it each day."

@@ -31,7 +31,7 @@ def test_the_pair_comes_first_the_seeds_alternate_and_no_run_is_trained_twice(tm
 def test_an_unfinished_run_leaves_evidence_that_bears_out_its_score(tmp_path, monkeypatch):
     monkeypatch.setattr(collect, "DEV", testing.TINY_DATA)
     run = Planned(RunFolder(tmp_path / "runs" / "quick"), quick_config(), {})
-    collector = papers.Collector([run], tmp_path / "runs", tmp_path / "evidence", "abc", "cpu")
+    collector = papers.Collector([run], tmp_path / "runs", tmp_path / "evidence", "abc")
     for _ in range(5):
         metrics = mc_plugins.train(run.config, run.folder.path, device="cpu", max_minutes=0)
         collector.look()

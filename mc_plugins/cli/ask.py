@@ -19,42 +19,36 @@ from mc_plugins.limits import TOP_K
 _SENTENCE_END = re.compile(r"(?<=[.!?])[\"')”]*\s+(?![a-z0-9])|(?<=[。！？])|\n\s*\n")
 _LINE_END = re.compile(r"\r\n?|\n")
 _SURROUNDINGS = 200
-# Most of a model's runners-up are the best answer with a word more or less.
-_SPANS_PER_ANSWER = 30
 
 
 def ask(
     model: options.ModelName,
     question: Annotated[str, typer.Argument(callback=from_system)],
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="UTF-8 text files, or - for standard input.")],
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Text files, or - for standard input.")],
     top_k: Annotated[int, typer.Option(min=1, help="How many answers to show.")] = 3,
     max_span_tokens: options.MaxSpanTokens = None,
     retrieve: options.Retrieve = None,
     device: options.Device = None,
     precision: options.Precision = "fp32",
+    encoding: options.Encoding = None,
     include_package: options.IncludePackage = None,
 ) -> None:
     """Ask text files a question, and see the best answers in their sentences."""
     check_top_k(top_k)
-    texts = [read_text(file) for file in files]
+    texts = [read_text(file, encoding) for file in files]
     if all(map(is_blank, texts)):
         raise DataError(f"there is no text in {', '.join(files)}")
     flags = {"decoding.max_span_tokens": max_span_tokens, "decoding.retrieve": retrieve}
-    answerer = api.load(model, overrides=options.merged("", flags), device=device, precision=precision)
-    shown: list[tuple[int, int, int]] = []
-    for span in answerer.answers(question, texts, min(top_k * _SPANS_PER_ANSWER, TOP_K.value)):
+    answerer = api.load(model, overrides=options.merged(None, flags), device=device, precision=precision)
+    spans = answerer.answers(question, texts, min(top_k + 1, TOP_K.value))  # An abstention may lead them.
+    for span in spans[: top_k + (spans[0].start is None)]:
         if span.start is None or span.end is None or span.passage is None:
             print(f"No answer (score {span.score:.2f}). The closest spans:")
-        elif not any(at == span.passage and start < span.end and span.start < end for at, start, end in shown):
-            shown.append((span.passage, span.start, span.end))
-            text = texts[span.passage]
-            line = len(_LINE_END.findall(text, 0, span.start)) + 1
-            print(
-                _one_line(f"{from_system(files[span.passage])}:{line}: {span.answer}") + f"  (score {span.score:.2f})"
-            )
-            print("    " + _in_sentence(text, span.start, span.end))
-        if len(shown) == top_k:
-            break
+            continue
+        text = texts[span.passage]
+        line = len(_LINE_END.findall(text, 0, span.start)) + 1
+        print(_one_line(f"{from_system(files[span.passage])}:{line}: {span.answer}") + f"  (score {span.score:.2f})")
+        print("    " + _in_sentence(text, span.start, span.end))
 
 
 def _in_sentence(text: str, start: int, end: int) -> str:

@@ -15,9 +15,11 @@ def calibrate(
     data: options.DataPath,
     output: Annotated[Path | None, typer.Option(help="Write a calibrated model.tar.gz here, and leave MODEL.")] = None,
     holdout: options.Holdout = False,
-    overrides: options.Overrides = "",
+    overrides: options.Overrides = None,
     device: options.Device = None,
+    encoding: options.Encoding = None,
     include_package: options.IncludePackage = None,
 ) -> None:
     """Fit a model's score, and its no-answer threshold, to held-out data."""
-    print_json(api.calibrate(model, data, output=output, overrides=overrides, holdout=holdout, device=device))
+    changes = options.merged(overrides, {"dataset_reader.encoding": encoding})
+    print_json(api.calibrate(model, data, output=output, overrides=changes, holdout=holdout, device=device))

@@ -10,7 +10,7 @@ from mc_plugins.cli import options
 from mc_plugins.cli.output import destination, printable
 from mc_plugins.data.labelled import read_dataset
 from mc_plugins.errors import ConfigError
-from mc_plugins.files import refuse_overwrite
+from mc_plugins.outputs import refuse_overwrite
 from mc_plugins.reports.comparison import compare_predictions, compare_runs
 from mc_plugins.reports.runs import run_files
 from mc_plugins.reports.tables import Format, render
@@ -30,14 +30,15 @@ def compare(
     layout: Annotated[Format, typer.Option("--format")] = Format.TABLE,
     output_file: options.OutputFile = None,
     by_character: options.ByCharacter = False,
-    overrides: options.ReaderOverrides = "",
+    overrides: options.ReaderOverrides = None,
+    encoding: options.Encoding = None,
     include_package: options.IncludePackage = None,
 ) -> None:
     """Tabulate runs with Welch's test, or test two predictions files by a paired bootstrap."""
     refuse_overwrite([output_file], [*paths, data or "", *run_files(paths)])
     if data is not None and len(paths) == 2:
         table = compare_predictions(
-            read_dataset(data, options.reader(overrides)).examples, paths[0], paths[1], by_character
+            read_dataset(data, options.reader(overrides, encoding)).examples, paths[0], paths[1], by_character
         )
     elif data is not None or any(path.is_file() for path in paths):
         raise ConfigError("to compare predictions, give exactly two files and --data DATA")

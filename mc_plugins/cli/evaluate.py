@@ -8,9 +8,10 @@ import typer
 from mc_plugins import api
 from mc_plugins.cli import options
 from mc_plugins.cli.output import print_json
-from mc_plugins.files import refuse_overwrite, write_json
+from mc_plugins.files import write_json
 from mc_plugins.inference.loading import model_files
 from mc_plugins.inference.predictor import DEFAULT_BATCH_SIZE
+from mc_plugins.outputs import refuse_overwrite
 
 
 def evaluate(
@@ -18,7 +19,7 @@ def evaluate(
     data: options.DataPath,
     output_file: options.OutputFile = None,
     predictions_output_file: Annotated[Path | None, typer.Option(help="Write {id: answer} to this file.")] = None,
-    overrides: options.Overrides = "",
+    overrides: options.Overrides = None,
     holdout: options.Holdout = False,
     by_character: options.ByCharacter = False,
     max_span_tokens: options.MaxSpanTokens = None,
@@ -26,11 +27,13 @@ def evaluate(
     batch_size: options.BatchSize = DEFAULT_BATCH_SIZE,
     device: options.Device = None,
     precision: options.Precision = "fp32",
+    encoding: options.Encoding = None,
     include_package: options.IncludePackage = None,
 ) -> None:
     """Score a model on labelled data."""
     refuse_overwrite([output_file, predictions_output_file], [data, *model_files(model)])
     flags = {
+        "dataset_reader.encoding": encoding,
         "decoding.max_span_tokens": max_span_tokens,
         "decoding.retrieve": retrieve,
         "scoring.by_character": by_character,

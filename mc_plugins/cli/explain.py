@@ -13,8 +13,8 @@ from mc_plugins.config.jsonnet import from_system
 from mc_plugins.data.json_text import json_line
 from mc_plugins.data.text_files import read_text
 from mc_plugins.errors import ConfigError
-from mc_plugins.files import refuse_overwrite
 from mc_plugins.inference.loading import model_files
+from mc_plugins.outputs import refuse_overwrite
 
 logger = logging.getLogger(__name__)
 
@@ -29,6 +29,7 @@ def explain(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Write JSON instead of HTML.")] = False,
     device: options.Device = None,
+    encoding: options.Encoding = None,
     include_package: options.IncludePackage = None,
 ) -> None:
     """Show what the gate, the memory and the attention do with a passage."""
@@ -39,7 +40,7 @@ def explain(
     as_json = as_json or (output_file is not None and output_file.suffix.lower() == ".json")
     output_file = output_file or (None if as_json else Path("explanation.html"))
     refuse_overwrite([output_file], [file or "", *model_files(model)])
-    passage = read_text(file) if file else from_system(context or "")
+    passage = read_text(file, encoding) if file else from_system(context or "")
     answerer = api.load(model, device=device)
     explanations = [answerer.explain(from_system(each), passage) for each in question]
     with destination(output_file) as output:

@@ -7,6 +7,7 @@ from mc_plugins import api
 from mc_plugins.cli import options
 from mc_plugins.cli.output import print_json
 from mc_plugins.cli.tuning import flush_denormals
+from mc_plugins.types import Json
 
 logger = logging.getLogger(__name__)
 
@@ -15,20 +16,31 @@ def finetune(
     model: options.ModelName,
     data: options.DataPath,
     serialization_dir: options.RunPath = None,
-    overrides: options.Overrides = "",
+    overrides: options.Overrides = None,
     recover: options.Recover = False,
     force: options.Force = False,
     device: options.Device = None,
     precision: options.TrainingPrecision = None,
+    encoding: options.Encoding = None,
     include_package: options.IncludePackage = None,
 ) -> None:
     """Train a copy of a model further on your own data."""
     flush_denormals()
     folder = serialization_dir or Path("runs", "finetuned_" + Path(data).name.partition(".")[0])
-    changes = options.merged(overrides, {"trainer.precision": precision})
+    changes = options.merged(overrides, {"trainer.precision": precision, "dataset_reader.encoding": encoding})
     metrics = api.finetune(model, data, folder, overrides=changes, recover=recover, force=force, device=device)
-    if "initial_validation_f1" in metrics:
-        kept = "no epoch beat the starting weights, so they are" if metrics["best_epoch"] is None else "the model is"
-        scores = metrics["initial_validation_f1"], metrics["best_validation_f1"]
-        logger.info("held-out F1: %.2f before, %.2f after; %s in %s", *scores, kept, folder)
+    kept = "no epoch beat the starting weights, so they are" if metrics["best_epoch"] is None else "the model is"
+    logger.info("%s; %s in %s", _headline(metrics.get("test", {})), kept, folder)
     print_json(metrics)
+
+
+def _headline(test: Json) -> str:
+    if "f1_interval" not in test:
+        return "too few questions to measure the gain (the validation scores chose the epoch, so they flatter it)"
+    line = (
+        "F1 on {total:,} questions that chose nothing: {initial_f1:.1f} before, {f1:.1f} after "
+        "(95% interval {f1_interval[0]:.1f} to {f1_interval[1]:.1f})"
+    )
+    if "always_abstaining_f1" in test:
+        line += ", and {always_abstaining_f1:.1f} for always abstaining"
+    return line.format_map(test)

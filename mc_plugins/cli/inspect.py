@@ -11,7 +11,7 @@ from mc_plugins.config import build
 from mc_plugins.data import Tokenizer
 from mc_plugins.data.labelled import read_dataset
 from mc_plugins.data.vectors import VectorFile
-from mc_plugins.files import refuse_overwrite
+from mc_plugins.outputs import refuse_overwrite
 from mc_plugins.reports import inspection, plots
 
 
@@ -27,14 +27,15 @@ def inspect(
     plot: Annotated[Path | None, typer.Option(help="Draw the histograms into this .png or .svg file.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")] = False,
     by_character: options.ByCharacter = False,
-    overrides: options.ReaderOverrides = "",
+    overrides: options.ReaderOverrides = None,
+    encoding: options.Encoding = None,
     include_package: options.IncludePackage = None,
 ) -> None:
     """Show a data file's lengths, what limits would drop, and the best score that a tokenizer allows."""
     refuse_overwrite([plot], [data, vectors or ""])
     spec = {"type": "spacy", "language": language} if language else tokenizer
     findings = inspection.inspect_dataset(
-        read_dataset(data, options.reader(overrides), labelled=False),
+        read_dataset(data, options.reader(overrides, encoding), labelled=False),
         build(Tokenizer, spec, "tokenizer"),  # type: ignore[type-abstract]
         {"passage": max_passage_tokens, "question": max_question_tokens, "answer": max_span_tokens},
         VectorFile(vectors, vector_dim) if vectors else None,

@@ -28,6 +28,7 @@ from mc_plugins.cli.sweep import sweep
 from mc_plugins.cli.train import train
 from mc_plugins.cli.tuning import keep_freed_memory
 from mc_plugins.errors import McError, TrainingInterruptedError
+from mc_plugins.training.children import follow_parent
 from mc_plugins.version import VERSION
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -71,6 +72,7 @@ def main() -> None:
     keep_freed_memory()
     # As an exception, SIGTERM lets a command remove its unfinished output.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    follow_parent()
     try:
         app(prog_name="mcrun")
     except TrainingInterruptedError as error:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from mc_plugins.config import build
-from mc_plugins.config.jsonnet import from_system, parse_overrides
+from mc_plugins.config.jsonnet import parse_overrides
 from mc_plugins.config.overrides import apply_overrides
 from mc_plugins.config.plugins import include_packages
 from mc_plugins.data.readers import AutoReader, DatasetReader
@@ -23,22 +23,23 @@ ModelName = Annotated[
     str,
     typer.Argument(metavar="MODEL", help="A run folder, a model.tar.gz, an exported folder, builtin or hf://NAME."),
 ]
-DataPath = Annotated[str, typer.Argument(metavar="DATA", help="SQuAD, JSON lines, MRQA, CSV, TSV or xlsx.")]
+DataPath = Annotated[str, typer.Argument(metavar="DATA", help="SQuAD, JSON lines, MRQA, CSV, TSV, xlsx or Parquet.")]
 Overrides = Annotated[
-    str,
-    typer.Option(
-        "--overrides", "-o", callback=from_system, help="A Jsonnet object merged into the config; keys may be dotted."
-    ),
+    list[str] | None,
+    typer.Option("--overrides", "-o", help="A Jsonnet object merged into the config; keys may be dotted. Repeatable."),
 ]
 ReaderOverrides = Annotated[
-    str,
-    typer.Option("--overrides", "-o", callback=from_system, help="A Jsonnet object that sets dataset_reader."),
+    list[str] | None, typer.Option("--overrides", "-o", help="A Jsonnet object that sets dataset_reader. Repeatable.")
 ]
+Encoding = Annotated[str | None, typer.Option(help="The encoding of the input text, such as cp1252. Default: UTF-8.")]
 IncludePackage = Annotated[
     list[str] | None,
     typer.Option("--include-package", callback=_include, help="A module that registers parts. May be repeated."),
 ]
-Device = Annotated[str | None, typer.Option(help="cpu, cuda, cuda:N or mps. Default: cuda if it is there, else cpu.")]
+Device = Annotated[
+    str | None,
+    typer.Option(help="cpu, cuda, cuda:N or mps; to train, also cuda:N,M. Default: cuda if it is there, else cpu."),
+]
 Precision = Annotated[str, typer.Option(help="fp32, bf16, fp16, or auto for the fastest that the hardware has.")]
 TrainingPrecision = Annotated[
     str | None, typer.Option(help="fp32, bf16 or fp16. Default: bf16 where the hardware has it, else fp32.")
@@ -60,15 +61,16 @@ MaxMinutes = Annotated[
 Holdout = Annotated[bool, typer.Option("--holdout", help="Use only the part of DATA that the model's config held out.")]
 
 
-def merged(overrides: str, flags: Json) -> Json:
-    """The overrides, with the flags that were given as further ones."""
+def merged(overrides: list[str] | None, flags: Json) -> list[Json]:
+    """The overrides, with the flags that were given as the last of them."""
     given = {key: value for key, value in flags.items() if value}
-    return apply_overrides(apply_overrides({}, parse_overrides(overrides)), given)
+    return parse_overrides([*(overrides or ()), *([given] if given else [])])
 
 
-def reader(overrides: str) -> DatasetReader:
+def reader(overrides: list[str] | None, encoding: str | None) -> DatasetReader:
     """The reader for a command that has no config but this one key."""
-    return build(_ReaderOnly, merged(overrides, {})).dataset_reader
+    config = apply_overrides({}, *merged(overrides, {"dataset_reader.encoding": encoding}))
+    return build(_ReaderOnly, config).dataset_reader
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Where a command's results go."""
 
+import codecs
 import json
 import re
 import sys
@@ -23,10 +24,10 @@ def print_json(value: Any) -> None:
 
 
 @contextmanager
-def destination(path: Path | None) -> Iterator[TextIO]:
+def destination(path: Path | None) -> Iterator[TextIO | codecs.StreamWriter]:
     """Standard output, or a file that changes only if the block succeeds."""
     if path is None:
         yield sys.stdout
     else:
-        with replacing(path) as scratch, scratch.open("w", encoding="utf-8", errors="backslashreplace") as file:
-            yield file
+        with replacing(path) as file:
+            yield codecs.getwriter("utf-8")(file, "backslashreplace")

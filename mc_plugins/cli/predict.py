@@ -1,61 +1,101 @@
 """mcrun predict"""
 
-import itertools
 import logging
 import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from mc_plugins.cli import options
 from mc_plugins.cli.output import destination
+from mc_plugins.data.answer_tables import TABLE_ENDINGS, AnswerTable
 from mc_plugins.data.chunks import chunks, with_pauses
 from mc_plugins.data.json_text import json_line
+from mc_plugins.data.readers.fields import Row
 from mc_plugins.data.text_files import is_file, label_of
 from mc_plugins.errors import ConfigError
-from mc_plugins.files import refuse_overwrite
 from mc_plugins.inference.loading import load_model, model_files, reader_of
 from mc_plugins.inference.predictor import DEFAULT_BATCH_SIZE, check_top_k
 from mc_plugins.inference.records import answer_rows
+from mc_plugins.outputs import refuse_overwrite
+from mc_plugins.types import Json
 
 logger = logging.getLogger(__name__)
+
+_ERRORS_SHOWN = 5
 
 
 def predict(
     model: options.ModelName,
-    source: Annotated[str, typer.Argument(metavar="INPUT", help="Questions in any data format, or - for JSON lines.")],
-    output_file: options.OutputFile = None,
+    source: Annotated[
+        str, typer.Argument(metavar="INPUT", help="Questions in any data format, or - for standard input.")
+    ],
+    output_file: Annotated[
+        Path | None, typer.Option(help="Write to this file: a table if it ends in .csv, .tsv or .xlsx.")
+    ] = None,
     batch_size: options.BatchSize = DEFAULT_BATCH_SIZE,
     top_k: Annotated[int | None, typer.Option(min=1, help="Also list this many answers, best first.")] = None,
     max_span_tokens: options.MaxSpanTokens = None,
     retrieve: options.Retrieve = None,
     shard: Annotated[str, typer.Option(metavar="I/N", help="Answer records I, I + N, I + 2N ..., from 0.")] = "0/1",
-    overrides: options.Overrides = "",
+    overrides: options.Overrides = None,
     device: options.Device = None,
     precision: options.Precision = "fp32",
+    encoding: options.Encoding = None,
     include_package: options.IncludePackage = None,
 ) -> None:
-    """Answer questions: one JSON line for each record, in order."""
+    """Answer questions: one JSON line for each record, in order, or the input as a table with its answers."""
     check_top_k(top_k or 1)
     first, step = _parse_shard(shard)
-    refuse_overwrite([output_file], [source, *model_files(model)])
-    flags = {"decoding.max_span_tokens": max_span_tokens, "decoding.retrieve": retrieve}
+    refuse_overwrite([output_file or Path("/dev/stdout")], [source, *model_files(model)], TABLE_ENDINGS)
+    flags = {
+        "dataset_reader.encoding": encoding,
+        "decoding.max_span_tokens": max_span_tokens,
+        "decoding.retrieve": retrieve,
+    }
     loaded = load_model(model, options.merged(overrides, flags), device, precision, batch_size)
-    rows = itertools.islice(reader_of(loaded.reader_spec(source)).rows(source), first, None, step)
+    rows = reader_of(loaded.reader_spec(source)).rows(source)
+    rows = (row for row in rows if row.number is None or (row.number - 1) % step == first)
     written = bad = 0
-    with destination(output_file) as output:
+    with _output(output_file, top_k or 1, is_shard=step > 1) as write:
         for chunk in chunks(rows if is_file(source) else with_pauses(rows)):
-            for result in answer_rows(loaded.predictor, chunk, top_k):
-                output.write(json_line(result) + "\n")
-                written += 1
-                if "error" in result and (bad := bad + 1) <= 5:
+            results = list(answer_rows(loaded.predictor, [row for row in chunk if row.is_record], top_k))
+            write(chunk, results)
+            written += len(results)
+            for result in results:
+                if "error" in result and (bad := bad + 1) <= _ERRORS_SHOWN:
                     logger.warning("%s, %s", label_of(source), result["error"])
-            output.flush()
     if not written:
         logger.warning("%s holds no records", label_of(source))
     if bad:
         logger.warning("%d of %d records got an error instead of an answer", bad, written)
         raise typer.Exit(1)
+
+
+@contextmanager
+def _output(path: Path | None, top_k: int, is_shard: bool) -> Iterator[Callable[[list[Row], list[Json]], None]]:
+    """Yields a function that takes some rows, and the results of those that are records."""
+    if path and path.suffix.lower() in TABLE_ENDINGS:
+        table = AnswerTable(path, top_k, has_gaps=is_shard)
+
+        def add_rows(rows: list[Row], results: list[Json]) -> None:
+            remaining = iter(results)
+            for row in rows:
+                table.add(row, next(remaining) if row.is_record else None)
+
+        yield add_rows
+        table.write()
+        return
+    with destination(path) as output:
+
+        def write_lines(_: list[Row], results: list[Json]) -> None:
+            output.write("".join(json_line(result) + "\n" for result in results))
+            output.flush()
+
+        yield write_lines
 
 
 def _parse_shard(shard: str) -> tuple[int, int]:

@@ -15,9 +15,12 @@ def score(
     data: options.DataPath,
     predictions: Annotated[str, typer.Argument(help="{id: answer}, or the output of `mcrun predict`.")],
     by_character: options.ByCharacter = False,
-    overrides: options.ReaderOverrides = "",
+    overrides: options.ReaderOverrides = None,
+    encoding: options.Encoding = None,
     include_package: options.IncludePackage = None,
 ) -> None:
     """Score a predictions file by SQuAD's rules."""
-    examples = read_dataset(data, options.reader(overrides)).examples
-    print_json(summarize(examples, score_answers(examples, read_predictions(predictions, examples), by_character)))
+    reader = options.reader(overrides, encoding)
+    examples = read_dataset(data, reader).examples
+    answers = read_predictions(predictions, examples, reader)
+    print_json(summarize(examples, score_answers(examples, answers, by_character)))

@@ -18,7 +18,7 @@ def sweep(
         str, typer.Argument(metavar="SWEEP", help="A sweep file, or a shipped one such as sweeps/dmn_table2.")
     ],
     serialization_dir: options.RunPath = None,
-    overrides: options.Overrides = "",
+    overrides: options.Overrides = None,
     seed: Annotated[list[int] | None, typer.Option(help="Use these seeds, not the file's. May be repeated.")] = None,
     workers: Annotated[
         int | None,
@@ -44,7 +44,7 @@ def sweep(
     outcomes = SweepRunner(places_for(planned, workers, device), passed_on, slot).run(planned)
     if failed := outcomes.count(Outcome.FAILED):
         raise TrainingError(f"{failed} of {len(planned)} runs failed; run the sweep again to retry them")
-    if left := outcomes.count(Outcome.OUT_OF_TIME):
+    if left := outcomes.count(Outcome.STOPPED):
         logger.info("the time is up with %d of %d runs left; run the sweep again to go on", left, len(planned))
     else:
         logger.info("all %d runs are finished; for their table: mcrun compare %s", len(planned), root)

@@ -16,7 +16,6 @@ from mc_plugins.training.launcher import (
     RENDEZVOUS_VARIABLE,
     WORKER_LOST_STATUS,
     default_workers,
-    follow_launcher,
     launch_workers,
 )
 from mc_plugins.training.time_slot import TimeSlot
@@ -25,7 +24,7 @@ from mc_plugins.training.time_slot import TimeSlot
 def train(
     config: Annotated[str, typer.Argument(help="A Jsonnet file, or the name of a shipped config.")],
     serialization_dir: options.RunPath = None,
-    overrides: options.Overrides = "",
+    overrides: options.Overrides = None,
     recover: options.Recover = False,
     force: options.Force = False,
     max_minutes: options.MaxMinutes = None,
@@ -40,7 +39,6 @@ def train(
 ) -> None:
     """Train a model from a config."""
     slot = TimeSlot(max_minutes)
-    follow_launcher()
     resolved = load_config(config, options.merged(overrides, {"trainer.precision": precision}))
     if not dry_run and "RANK" not in os.environ and (count := workers or default_workers(resolved, device)) > 1:
         # Of two values for an option the last counts, so the workers get what is left of the time.

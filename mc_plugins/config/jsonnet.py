@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -14,7 +14,8 @@ from mc_plugins.errors import ConfigError, near_miss
 from mc_plugins.locations import CONFIGS, local_path
 from mc_plugins.types import Json
 
-Overrides: TypeAlias = str | Mapping[str, Any] | None
+Overrides: TypeAlias = str | Mapping[str, Any] | Sequence[str | Mapping[str, Any]] | None
+"""Jsonnet text or a dict, or several of them to apply in order."""
 
 
 def find_config(name: str | Path) -> Path:
@@ -36,13 +37,16 @@ def load_config(config: str | Path | Json, overrides: Overrides = None) -> Json:
     if not isinstance(config, dict):
         path = find_config(config)
         config = _evaluate(path.as_posix(), _read(path))
-    return apply_overrides(_as_json(config), parse_overrides(overrides))
+    return apply_overrides(_as_json(config), *parse_overrides(overrides))
 
 
-def parse_overrides(overrides: Overrides) -> Json:
+def parse_overrides(overrides: Overrides) -> list[Json]:
+    """The layers to apply, in order."""
     if isinstance(overrides, str):
-        return _evaluate("overrides", overrides) if overrides.strip() else {}
-    return _as_json(dict(overrides or {}))
+        return [_evaluate("overrides", from_system(overrides))] if overrides.strip() else []
+    if isinstance(overrides, Mapping):
+        return [_as_json(dict(overrides))]
+    return [layer for each in overrides or () for layer in parse_overrides(each)]
 
 
 def from_system(text: str) -> str:

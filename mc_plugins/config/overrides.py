@@ -7,16 +7,26 @@ from typing import Any
 from mc_plugins.errors import ConfigError
 from mc_plugins.types import Json
 
-_ABSENT = "(absent)"
+ABSENT = "(absent)"
+DEFAULT_TYPES = {
+    "dataset_reader": "auto",
+    "featurizer": "words",
+    "featurizer.tokenizer": "regex",
+    "model": "staged",
+    "trainer.optimizer": "adam",
+}
+"""The part that each place holds when its object names no `type`."""
 
 
-def apply_overrides(config: Json, overrides: Mapping[str, Any]) -> Json:
-    """Merges objects key by key and replaces everything else.
+def apply_overrides(config: Json, *layers: Mapping[str, Any]) -> Json:
+    """Merges objects key by key and replaces everything else, for one layer of overrides after another.
 
     A dotted key means the nested form, and a number picks a member of a list. An object whose `type`
     changes starts afresh, since the old part's keys would mean nothing to the new one.
     """
-    return _merge(config, _nested(overrides), "")
+    for overrides in layers:
+        config = _merge(config, _nested(overrides), "")
+    return config
 
 
 def _nested(overrides: Any) -> Any:
@@ -44,7 +54,9 @@ def _merge(old: Any, new: Any, path: str) -> Any:
         return members
     if isinstance(old, str):
         old = {"type": old}
-    if not isinstance(old, dict) or ("type" in new and new["type"] != old.get("type", new["type"])):
+    if not isinstance(old, dict):
+        return new
+    if "type" in new and new["type"] != old.get("type", DEFAULT_TYPES.get(path, new["type"])):
         return new
     return old | {key: _merge(old.get(key), value, f"{path}.{key}".lstrip(".")) for key, value in new.items()}
 
@@ -53,7 +65,7 @@ def differences(old: Any, new: Any, path: str = "") -> Iterator[tuple[str, Any, 
     """The path, old value and new value of every leaf that differs."""
     if isinstance(old, dict) and isinstance(new, dict):
         for key in sorted(old.keys() | new.keys()):
-            yield from differences(old.get(key, _ABSENT), new.get(key, _ABSENT), f"{path}.{key}".lstrip("."))
+            yield from differences(old.get(key, ABSENT), new.get(key, ABSENT), f"{path}.{key}".lstrip("."))
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         for index, pair in enumerate(zip(old, new, strict=True)):
             yield from differences(pair[0], pair[1], f"{path}[{index}]")

@@ -1,8 +1,10 @@
 """From texts to windows, and from windows to batches."""
 
+import copy
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from typing import Self
 
 import numpy as np
 
@@ -17,9 +19,14 @@ LENGTH_STEP = 8
 
 
 class Featurizer(Registrable, ABC):
-    """Owns the vocabulary, cuts passages into overlapping windows and turns those into a network's inputs."""
+    """Owns the vocabulary, cuts passages into overlapping windows and turns those into a network's inputs.
+
+    Every text that it is given is in its normal form already.
+    """
 
     default_type = "words"
+    special_tokens = 0
+    """How many tokens a model's input has beside those of the question and the window."""
 
     def __init__(self, window_tokens: int, overlap_tokens: int, max_question_tokens: int) -> None:
         if overlap_tokens >= window_tokens:
@@ -28,6 +35,12 @@ class Featurizer(Registrable, ABC):
         self.overlap_tokens = overlap_tokens
         self.max_question_tokens = max_question_tokens
         self._has_capped = False
+
+    def resized(self, window_tokens: int, overlap_tokens: int, max_question_tokens: int) -> Self:
+        """A featurizer with the same vocabulary and other windows."""
+        other = copy.copy(self)
+        Featurizer.__init__(other, window_tokens, overlap_tokens, max_question_tokens)
+        return other
 
     @abstractmethod
     def fit(self, examples: Sequence[Example]) -> None:

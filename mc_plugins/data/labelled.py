@@ -4,28 +4,26 @@ import dataclasses
 import hashlib
 import json
 import logging
-import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from mc_plugins.data.placing import place_answer
 from mc_plugins.data.readers import AutoReader, DatasetReader
 from mc_plugins.data.text_files import is_file, label_of
 from mc_plugins.errors import DataError
-from mc_plugins.types import Answer, Example
+from mc_plugins.types import Example, Place
 
 logger = logging.getLogger(__name__)
 
-_ANY_QUOTE = {ord(sign): f"[{kind}]" for kind in ("'‘’", '"“”') for sign in kind}
-
 
 class Dataset(NamedTuple):
-    """`moved` counts offsets that missed their text; `lost` lists the questions with no answer in their passage."""
+    """`moved` counts offsets that missed their text; `lost` has the places of answers that are not in their passage."""
 
     examples: list[Example]
     moved: int
-    lost: list[Any]
+    lost: list[str]
 
 
 def read_dataset(location: str | Path, reader: DatasetReader | None = None, labelled: bool = True) -> Dataset:
@@ -34,13 +32,14 @@ def read_dataset(location: str | Path, reader: DatasetReader | None = None, labe
     passages: dict[str, str] = {}  # Formats that repeat a passage for each question then hold it once.
     reader = reader or AutoReader()
     for number, example in enumerate(reader.read(str(location)), start=1):
-        identity = number if example.id is None else example.id
+        place = example.place or Place(number, f"record {number}")
+        identity = place.number if example.id is None else example.id
         answers = example.answers
         if answers is None and labelled:
-            header = next(reader.rows(str(location))).header if is_file(str(location)) else ()
+            header = next(reader.rows(str(location))).source.columns if is_file(str(location)) else ()
             found = f" Found the columns: {', '.join(map(repr, header))}; rename one, or map dataset_reader.columns."
             raise DataError(
-                f"{label}: question {identity} has no answers, and this needs an 'answer'.{found * bool(header)}"
+                f"{label}, {place.where}: it has no answers, and this needs an 'answer'.{found * bool(header)}"
             )
         if answers:
             placed = tuple(place_answer(answer, example.context) for answer in answers)
@@ -48,14 +47,14 @@ def read_dataset(location: str | Path, reader: DatasetReader | None = None, labe
                 None not in (old.start, new.start) and old != new for old, new in zip(answers, placed, strict=True)
             )
             if all(answer.start is None for answer in placed):
-                lost.append(identity)
+                lost.append(place.where)
             answers = placed
         context = passages.setdefault(example.context, example.context)
-        examples.append(dataclasses.replace(example, id=identity, context=context, answers=answers))
+        examples.append(dataclasses.replace(example, id=identity, context=context, answers=answers, place=place))
     if not examples:
         raise DataError(f"{label} holds no questions")
     if moved:
-        logger.warning("%s: moved %d answer offsets to the nearest occurrence of their text", label, moved)
+        logger.warning("%s: moved %d answer offsets that missed their text", label, moved)
     if lost:
         logger.warning(
             "%s: %d answers are nowhere in their passage; they are scored but not trained on: %s",
@@ -63,7 +62,11 @@ def read_dataset(location: str | Path, reader: DatasetReader | None = None, labe
             len(lost),
             listed(lost),
         )
-    if repeated := [key for key, count in Counter(id_key(example.id) for example in examples).items() if count > 1]:
+    # A run's log keeps these notices, so they name places and none of the data.
+    places = defaultdict(list)
+    for example in examples:
+        places[id_key(example.id)].append(example.place.where if example.place else "")
+    if repeated := [each[1] for each in places.values() if len(each) > 1]:
         logger.warning(
             "%s: %d ids repeat; each question is scored against its own answers: %s",
             label,
@@ -71,24 +74,6 @@ def read_dataset(location: str | Path, reader: DatasetReader | None = None, labe
             listed(repeated),
         )
     return Dataset(examples, moved, lost)
-
-
-def place_answer(answer: Answer, context: str) -> Answer:
-    """Points an answer at the occurrence of its text that is nearest to its offset.
-
-    Without an offset, a whole word wins over a part of one. Failing an exact occurrence, spacing, quotes
-    and letter case may differ, and the answer takes the passage's spelling.
-    """
-    if answer.start is not None and answer.start >= 0 and context.startswith(answer.text, answer.start):
-        return answer
-    exact = re.escape(answer.text.strip())
-    loose = "(?i:" + r"\s+".join(map(re.escape, answer.text.split())).translate(_ANY_QUOTE) + ")"
-    whole = [rf"(?<!\w){pattern}(?!\w)" for pattern in (exact, loose)]
-    for pattern in [exact, loose] if answer.start is not None and answer.start >= 0 else [*whole, exact, loose]:
-        if found := [match.span(1) for match in re.finditer(f"(?=({pattern}))", context)]:
-            start, end = min(found, key=lambda span: abs(span[0] - (answer.start or 0)))
-            return Answer(context[start:end], start)
-    return Answer(answer.text)
 
 
 def id_key(identity: Any) -> str:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from overrides import override
@@ -10,16 +10,22 @@ from pydantic import NonNegativeInt, PositiveInt
 
 from mc_plugins.data.featurizer import Featurizer, coarse_length, length_mask, pad_axis, scatter
 from mc_plugins.errors import ConfigError, import_extra
-from mc_plugins.hub import hub_errors, import_transformers
+from mc_plugins.hub import source_of, using_transformers
 from mc_plugins.types import Batch, Encoded, Example, Json, TransformerInputs, Window
 
 _TOKENIZER_FILE, _SETTINGS_FILE = "tokenizer.json", "transformer.json"
 _QUESTION, _PASSAGE = 0, 1
+_UNLIMITED = 1 << 30
+# These number their positions from just past the padding's id.
+_ROBERTA_FAMILIES = ("roberta", "camembert", "longformer", "mpnet", "data2vec", "xmod", "ibert", "luke", "markuplm")
 
 
 @Featurizer.register("transformer")
 class SubwordFeaturizer(Featurizer):
-    """The pieces of `model_name`, a hub name or a folder. `window_tokens` counts the passage's pieces alone."""
+    """The pieces of `model_name`: a folder, or a hub name with an optional `@REVISION`.
+
+    `window_tokens` counts the passage's pieces alone.
+    """
 
     def __init__(
         self,
@@ -37,17 +43,18 @@ class SubwordFeaturizer(Featurizer):
 
     @override
     def fit(self, examples: Sequence[Example]) -> None:
-        transformers = import_transformers()
-        with hub_errors(self._model_name):
-            architecture = transformers.AutoConfig.from_pretrained(self._model_name, trust_remote_code=False)
-            tokenizer = transformers.AutoTokenizer.from_pretrained(self._model_name, trust_remote_code=False)
+        with using_transformers(self._model_name) as transformers:
+            architecture = transformers.AutoConfig.from_pretrained(**source_of(self._model_name))
+            tokenizer = transformers.AutoTokenizer.from_pretrained(**source_of(self._model_name))
         if not tokenizer.is_fast:
             raise ConfigError(f"{self._model_name}: its tokenizer gives no character offsets")
         settings = {
             "architecture": json.loads(architecture.to_json_string(use_diff=False)) | {"_name_or_path": ""},
             "pad_id": tokenizer.pad_token_id or 0,
-            "token_types": "token_type_ids" in tokenizer.model_input_names,
-            "positions": min(tokenizer.model_max_length, getattr(architecture, "max_position_embeddings", 1 << 30)),
+            "no_answer_id": tokenizer.cls_token_id,
+            "passage_first": tokenizer.padding_side == "left",  # As transformers' own training and pipeline had it.
+            "token_types": _has_token_types(architecture, tokenizer),
+            "positions": min(tokenizer.model_max_length, _positions(architecture)),
         }
         saved = {_TOKENIZER_FILE: tokenizer.backend_tokenizer.to_str(), _SETTINGS_FILE: json.dumps(settings)}
         self.restore({name: text.encode() for name, text in saved.items()})
@@ -66,9 +73,27 @@ class SubwordFeaturizer(Featurizer):
         self._tokenizer.encode_special_tokens = True  # `[SEP]` in a passage is text, not a separator.
         # A sample pair shows where this model puts its special tokens: (side or None, id, type) in order.
         sample = self._tokenizer.encode("a", "b")
+        self._layout = []
         for side, piece, kind in zip(sample.sequence_ids, sample.ids, sample.type_ids, strict=True):
+            if side is not None and self._settings.get("passage_first"):
+                side = 1 - side
             if side is None or not self._layout or self._layout[-1][0] != side:
                 self._layout.append((side, piece, kind))
+        self.special_tokens = sum(side is None for side, _, _ in self._layout)
+        self._check_positions()
+
+    @override
+    def resized(self, window_tokens: int, overlap_tokens: int, max_question_tokens: int) -> Self:
+        other = super().resized(window_tokens, overlap_tokens, max_question_tokens)
+        other._check_positions()
+        return other
+
+    @property
+    def has_no_answer_token(self) -> bool:
+        """Whether the input holds a token such as [CLS], at which a model can point to say that there is no answer."""
+        return any(side is None and piece == self._settings.get("no_answer_id") for side, piece, _ in self._layout)
+
+    def _check_positions(self) -> None:
         longest = self._longest_input
         if longest > self._settings["positions"]:
             raise ConfigError(
@@ -95,6 +120,7 @@ class SubwordFeaturizer(Featurizer):
         kinds: list[int] = []
         lengths = []
         starts = np.zeros((2, len(windows), 1), np.int64)
+        no_answer = np.zeros((len(windows), 1), np.int64)
         for row, window in enumerate(windows):
             began = len(ids)
             for side, special, kind in self._layout:
@@ -102,6 +128,8 @@ class SubwordFeaturizer(Featurizer):
                 if side is not None:
                     starts[side, row] = len(ids) - began
                     pieces = (window.question if side == _QUESTION else window.ids).tolist()
+                elif special == self._settings.get("no_answer_id"):
+                    no_answer[row] = len(ids) - began
                 ids += pieces
                 kinds += [kind] * len(pieces)
             lengths.append(len(ids) - began)
@@ -113,6 +141,7 @@ class SubwordFeaturizer(Featurizer):
             "attention_mask": attended.astype(np.int64),
             "passage": (starts[_PASSAGE] + np.arange(mask.shape[1])) * mask,
             "question": (starts[_QUESTION] + np.arange(question_mask.shape[1])) * question_mask,
+            "no_answer": no_answer,
             "passage_mask": mask,
             "question_mask": question_mask,
         }
@@ -129,5 +158,20 @@ class SubwordFeaturizer(Featurizer):
 
     @property
     def _longest_input(self) -> int:
-        specials = sum(side is None for side, _, _ in self._layout)
-        return self.window_tokens + self.max_question_tokens + specials
+        return self.window_tokens + self.max_question_tokens + self.special_tokens
+
+
+def _positions(architecture: Any) -> int:
+    """The longest input that the network takes. One with relative positions gives no number, or -1."""
+    positions = getattr(architecture, "max_position_embeddings", None) or -1
+    if positions < 0:
+        return _UNLIMITED
+    is_offset = any(family in architecture.model_type for family in _ROBERTA_FAMILIES)
+    return positions - architecture.pad_token_id - 1 if is_offset else positions
+
+
+def _has_token_types(architecture: Any, tokenizer: Any) -> bool:
+    """transformers 5 leaves them out of some tokenizers' inputs, although their networks were trained with them."""
+    if "token_type_ids" in tokenizer.model_input_names:
+        return True
+    return getattr(architecture, "type_vocab_size", 0) > 1 or architecture.model_type == "xlnet"

@@ -1,7 +1,9 @@
-"""Opening UTF-8 text, plain, gzipped or in a zip, within the stated limits."""
+"""Opening text, plain, gzipped or in a zip, within the stated limits."""
 
+import codecs
 import gzip
 import io
+import re
 import sys
 import zipfile
 import zlib
@@ -11,11 +13,21 @@ from pathlib import Path
 from typing import IO, Any, TextIO
 
 from mc_plugins.data.downloads import locate
-from mc_plugins.errors import DataError
+from mc_plugins.errors import ConfigError, DataError
 from mc_plugins.limits import RECORD_SIZE, UNPACKED_SIZE
 
 STANDARD_INPUT = "-"
 _GZIP_MAGIC = b"\x1f\x8b"
+ZIP_MAGIC, PARQUET_MAGIC = b"PK\x03\x04", b"PAR1"
+_NOT_TEXT = {
+    b"%PDF-": "a PDF, which is not read; save its text as a .txt file",
+    b"\xd0\xcf\x11\xe0": "an old or encrypted Office file, which is not read; save it as .xlsx, CSV or text",
+    ZIP_MAGIC: "a zip or an Office file, not text; a workbook must be a plain file, and a zip must end in .zip",
+    PARQUET_MAGIC + b"\x15": "a Parquet file, not text; it is read as data from a plain file",
+    b"ARROW1": "an Arrow file, which is not read; save it as Parquet or JSON lines",
+    b"\xff\xff\xff\xff": "an Arrow file, which is not read; save it as Parquet or JSON lines",
+}
+_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 class BoundedGzip(gzip.GzipFile):
@@ -48,8 +60,10 @@ class BoundedGzip(gzip.GzipFile):
 
 
 @contextmanager
-def open_text(location: str | Path, newline: str | None = "") -> Iterator[TextIO]:
-    """Opens a location, or standard input for `-`. A BOM is dropped; `newline` is as for `open`."""
+def open_text(
+    location: str | Path, encoding: str | None = None, newline: str | None = "", errors: str = "strict"
+) -> Iterator[TextIO]:
+    """Opens a location, or standard input for `-`. UTF-8's BOM is dropped; the rest is as for `open`."""
     label = label_of(location)
     try:
         with ExitStack() as stack:
@@ -66,16 +80,39 @@ def open_text(location: str | Path, newline: str | None = "") -> Iterator[TextIO
                     stream = stack.enter_context(path.open("rb"))
             if stream.peek(2)[:2] == _GZIP_MAGIC:
                 stream = stack.enter_context(BoundedGzip(stream, label))
-            yield stack.enter_context(io.TextIOWrapper(stream, encoding="utf-8-sig", newline=newline))
-    except UnicodeDecodeError as error:
-        raise DataError(f"{label} is not UTF-8 text; save it as UTF-8 (in Excel: 'CSV UTF-8')") from error
+            for magic, kind in _NOT_TEXT.items():
+                if stream.peek(len(magic)).startswith(magic):
+                    raise DataError(f"{label} is {kind}")
+            yield stack.enter_context(io.TextIOWrapper(stream, _codec(encoding), errors, newline))
+    except UnicodeError as error:
+        raise DataError(f"{label} is {wrong_encoding(encoding)}") from error
     except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
         raise DataError(f"{label} is cut short or damaged ({error})") from error
 
 
-def read_text(location: str | Path) -> str:
+def _codec(encoding: str | None) -> str:
+    try:
+        "".encode(encoding or "utf-8")
+    except LookupError as error:
+        raise ConfigError(f"unknown encoding '{encoding}'; name one such as cp1252, utf-16 or shift_jis") from error
+    return "utf-8-sig" if codecs.lookup(encoding or "utf-8").name == "utf-8" else str(encoding)
+
+
+def wrong_encoding(encoding: str | None) -> str:
+    return (
+        f"not {encoding or 'UTF-8'} text; name its encoding with --encoding (in a config, dataset_reader.encoding), "
+        "such as cp1252 or utf-16, or save it as UTF-8"
+    )
+
+
+def has_bad_bytes(text: str) -> bool:
+    """Whether text that was opened with `surrogateescape` holds bytes that its encoding does not have."""
+    return not text.isascii() and _UNDECODED.search(text) is not None
+
+
+def read_text(location: str | Path, encoding: str | None = None) -> str:
     """A whole file as one passage."""
-    with open_text(location) as file:
+    with open_text(location, encoding) as file:
         text = file.read(RECORD_SIZE.value + 1)
     RECORD_SIZE.check(len(text), label_of(location))
     return text

@@ -13,12 +13,12 @@ from mc_plugins.config import Registrable
 from mc_plugins.errors import ConfigError
 
 # Scripts that put no spaces between words. Each of their characters is a token.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー"
 _BLANK = r"\s\p{Cc}\u200b\ufeff"
 _TOKEN = regex.compile(
     rf"""
       [0-9]+(?:[.,][0-9]+)+                       # 1,250.5
-    | [[\p{{L}}\p{{N}}]--[{_UNSPACED}]] [[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]*
+    | [[\p{{L}}\p{{N}}]--[{UNSPACED}]] [[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]*
     | ['’](?<=\p{{L}}.)s(?![\p{{L}}\p{{N}}])      # the English possessive
     | [^{_BLANK}] [\p{{M}}\p{{Emoji_Modifier}}]* (?:\u200d\p{{Extended_Pictographic}}[\p{{M}}\p{{Emoji_Modifier}}]*)*
     """,
@@ -67,7 +67,7 @@ class SpacyTokenizer(Tokenizer):
             self._tokenizer: Any = spacy.blank("xx" if language in self._BY_CHARACTER else language).tokenizer
         except ImportError as error:
             raise ConfigError(f"spaCy has no tokenizer for the language '{language}'; try 'xx' or 'regex'") from error
-        alone = rf"""\p{{Pd}}−/~"“”„«»‘°()\[\]{_UNSPACED}\u3000-\u303f\uff01-\uff0f\uff1a-\uff20"""
+        alone = rf"""\p{{Pd}}−/~"“”„«»‘°()\[\]{UNSPACED}\u3000-\u303f\uff01-\uff0f\uff1a-\uff20"""
         # German's rules keep the full stop of ordinals, and so that of a year which ends a sentence.
         self._piece = regex.compile(rf"[0-9]+(?=\.$)|[{alone}]\p{{M}}*|[^{alone}]+")
         self._split = functools.lru_cache(maxsize=200_000)(self._split_chunk)

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
+from mc_plugins.data.normal_form import normalize
+
 NONE, UNKNOWN = 0, 1
 _RESERVED = 2
 
@@ -31,6 +33,10 @@ class Vocabulary:
     characters: dict[str, int] = field(default_factory=dict)
     rarity: dict[str, float] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        # Words are looked up in their normal form, which a vector file or an older archive need not have.
+        self._as_listed = {normalize(word).text: word for word in (*self.vectors, *self.words) if not word.isascii()}
+
     @property
     def num_words(self) -> int:
         return len(self.words) + _RESERVED
@@ -40,13 +46,17 @@ class Vocabulary:
         return len(self.characters) + _RESERVED
 
     def vector_id(self, word: str) -> int:
-        return self.vectors.get(word) or self.vectors.get(word.lower(), NONE)
+        return self._find(self.vectors, word) or self._find(self.vectors, word.lower())
 
     def word_id(self, word: str) -> int:
-        return self.words.get(word.lower(), NONE if self.vector_id(word) else UNKNOWN)
+        return self._find(self.words, word.lower()) or (NONE if self.vector_id(word) else UNKNOWN)
 
     def set_vectors(self, words: Iterable[str]) -> None:
         self.vectors = _numbered(words, 1)
+        self.__post_init__()
+
+    def _find(self, ids: Mapping[str, int], word: str) -> int:
+        return ids.get(word) or ids.get(self._as_listed.get(word, word), NONE)
 
     def add_words(self, counts: Mapping[str, int], min_count: int | None, top: int) -> None:
         """Gives trained vectors to the `top` commonest words, and to frequent words without a frozen one."""
@@ -60,11 +70,7 @@ class Vocabulary:
         self.words = _numbered(dict.fromkeys([*self.words, *_by_count(every)[:top], *frequent]), _RESERVED)
 
     def add_characters(self, counts: Mapping[str, int], min_count: int) -> None:
-        seen: Counter[str] = Counter()
-        for word, count in counts.items():
-            for character in word:
-                seen[character] += count
-        frequent = [character for character in _by_count(seen) if seen[character] >= min_count]
+        frequent = [character for character in _by_count(counts) if counts[character] >= min_count]
         self.characters = _numbered(dict.fromkeys([*self.characters, *frequent]), _RESERVED)
 
     def set_rarity(self, texts_with_word: Mapping[str, int], texts: int) -> None:

@@ -5,7 +5,6 @@ import hashlib
 import itertools
 import struct
 import zlib
-from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -18,9 +17,11 @@ from mc_plugins.data.spelling import NUM_SHAPES, shape_of, stem_of
 from mc_plugins.data.tokenizers import RegexTokenizer, Tokenizer
 from mc_plugins.data.vectors import VectorFile
 from mc_plugins.data.vocabulary import NONE, UNKNOWN, Vocabulary
+from mc_plugins.data.word_counts import WordCounts, count_words
 from mc_plugins.errors import DataError
 from mc_plugins.types import Array, Batch, Encoded, Example, Window, WordInputs
 
+MIN_WORD_PASSAGES = 5
 _VOCABULARY_FILE = "vocabulary.json"
 _DISTINCT_WORDS_STEP = 64
 _FEWEST_PADDED_WORDS = 1024
@@ -33,6 +34,8 @@ class WordFeaturizer(Featurizer):
 
     A word without a frozen vector gets a trained one if it is counted `min_word_count` times (null: never),
     and so do the `tuned_words` commonest words of all. A passage is counted once for each of its questions.
+    A word or character that is in fewer than `min_word_passages` distinct passages leaves no trace in the model,
+    so that it keeps no password or account number. With 1, every word counts.
     """
 
     def __init__(
@@ -47,12 +50,14 @@ class WordFeaturizer(Featurizer):
         window_tokens: PositiveInt = 400,
         overlap_tokens: NonNegativeInt = 100,
         max_question_tokens: PositiveInt = 64,
+        min_word_passages: PositiveInt = MIN_WORD_PASSAGES,
     ) -> None:
         super().__init__(window_tokens, overlap_tokens, max_question_tokens)
         self.tokenizer = tokenizer or RegexTokenizer()
         self.vector_file = vectors
         self.vocabulary = Vocabulary()
         self.min_word_count = min_word_count
+        self._min_word_passages = min_word_passages
         self._tuned_words = tuned_words
         self._min_character_count = min_character_count
         self._max_word_length = max_word_length
@@ -67,39 +72,33 @@ class WordFeaturizer(Featurizer):
 
     @override
     def fit(self, examples: Sequence[Example]) -> None:
-        counts, texts_with_word, texts = self._count(examples)
+        counts = self._count(examples)
         if self.vector_file:
-            words, self._table = self.vector_file.read(wanted=counts.keys() | texts_with_word.keys())
+            words, self._table = self.vector_file.read(wanted=counts.words.keys() | counts.passages_with_word.keys())
             self.vocabulary.set_vectors(words)
-            covered = sum(count for word, count in counts.items() if word.isalpha() and self.vocabulary.vector_id(word))
-            if not covered:
+            if not any(word.isalpha() and self.vocabulary.vector_id(word) for word in counts.all_words):
                 raise DataError(
-                    f"{self.vector_file.path} covers 0 of the data's {len(counts):,} words; is it for another language?"
+                    f"{self.vector_file.path} covers 0 of the data's {len(counts.all_words):,} words; "
+                    "is it for another language?"
                 )
         if self._match_features:
-            self.vocabulary.set_rarity(texts_with_word, texts)
+            self.vocabulary.set_rarity(counts.passages_with_word, counts.passages)
         self._add(counts, self._tuned_words)
 
     @override
     def extend(self, examples: Sequence[Example]) -> None:
-        self._add(self._count(examples)[0], tuned_words=0)
+        self._add(self._count(examples), tuned_words=0)
 
-    def _count(self, examples: Sequence[Example]) -> tuple[Counter[str], Counter[str], int]:
-        uses = Counter(text for example in examples for text in (example.question, example.context))
-        passages = {example.context for example in examples}
-        counts: Counter[str] = Counter()
-        passages_with_word: Counter[str] = Counter()
-        for text, times in uses.items():
+    def _count(self, examples: Sequence[Example]) -> WordCounts:
+        def words_of(text: str) -> list[str]:
             self._tokenized[text] = offsets = self._tokenize(text)
-            words = Counter(text[start:end] for start, end in offsets.tolist())
-            counts.update({word: count * times for word, count in words.items()})
-            if text in passages:
-                passages_with_word.update({word.lower() for word in words})
-        return counts, passages_with_word, len(passages)
+            return [text[start:end] for start, end in offsets.tolist()]
 
-    def _add(self, counts: Counter[str], tuned_words: int) -> None:
-        self.vocabulary.add_words(counts, self.min_word_count, tuned_words)
-        self.vocabulary.add_characters(counts, self._min_character_count)
+        return count_words(examples, words_of, self._min_word_passages)
+
+    def _add(self, counts: WordCounts, tuned_words: int) -> None:
+        self.vocabulary.add_words(counts.words, self.min_word_count, tuned_words)
+        self.vocabulary.add_characters(counts.characters, self._min_character_count)
         self._cached_record.cache_clear()
 
     @override

@@ -6,6 +6,7 @@ from typing import Any
 from mc_plugins.data.readers.fields import FieldNames, question_of
 from mc_plugins.errors import DataError
 from mc_plugins.inference.explanation import EXPLAINED_ANSWERS, explain
+from mc_plugins.inference.pipeline import as_in_pipeline
 from mc_plugins.inference.predictor import Predictor
 from mc_plugins.inference.records import span_json
 from mc_plugins.types import Json, Prediction, Question, Span
@@ -21,7 +22,7 @@ class Answerer:
         return self.answers(question, context, top_k=1)[0]
 
     def answers(self, question: str, context: str | Sequence[str], top_k: int = 5) -> list[Span]:
-        """Distinct spans, best first."""
+        """Answers that neither overlap nor repeat one another, best first."""
         return list(next(self.predictor.answer_all([_question(question, context)], top_k)).spans)
 
     def stream(self, records: Iterable[Mapping[str, Any]], top_k: int = 1) -> Iterator[Prediction]:
@@ -39,13 +40,14 @@ class Answerer:
         context: str | Sequence[str] | None = None,
         *,
         top_k: int = 1,
-        max_answer_len: int | None = None,
-        handle_impossible_answer: bool | None = None,
+        **arguments: Any,
     ) -> Any:
         """Takes and returns what transformers' question-answering pipeline did.
 
         Each question gives a dict of `score`, `start`, `end` and `answer`, or a list of them if `top_k` is above
         1. Several questions give a list of those. An abstention is an empty answer at offset 0, as it was there.
+        The other arguments are `max_answer_len`, `handle_impossible_answer`, `align_to_words`, `batch_size`,
+        `max_seq_len`, `doc_stride` and `max_question_len`.
         """
         if isinstance(question, str | Mapping):
             questions: Sequence[Any] = [question]
@@ -58,14 +60,7 @@ class Answerer:
             if len(contexts) != len(questions):
                 raise DataError("give one context, or one for each question; `answer` ranks across several")
             asked = [_question(*pair) for pair in zip(questions, contexts, strict=True)]
-        predictor = self.predictor
-        if max_answer_len is not None:
-            if max_answer_len < 1:
-                raise DataError("'max_answer_len' must be 1 or more")
-            predictor = predictor.with_decoding(max_span_tokens=max_answer_len)
-        if handle_impossible_answer is not None:
-            threshold = (predictor.decoding.threshold or 0.0) if handle_impossible_answer else None
-            predictor = predictor.with_decoding(threshold=threshold)
+        predictor = as_in_pipeline(self.predictor, asked, arguments)
         results: list[Any] = []
         for prediction in predictor.answer_all(asked, top_k):
             spans = [span_json(span) | {"start": span.start or 0, "end": span.end or 0} for span in prediction.spans]

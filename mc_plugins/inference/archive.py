@@ -14,9 +14,10 @@ from typing import Any, Self
 from mc_plugins.data.json_text import parse_json
 from mc_plugins.data.text_files import BoundedGzip
 from mc_plugins.errors import ArchiveError, DataError
-from mc_plugins.files import replacing
+from mc_plugins.files import current_files, replacing, write_together
 from mc_plugins.inference.settings import Decoding
 from mc_plugins.limits import UNPACKED_SIZE
+from mc_plugins.locations import without_secrets
 from mc_plugins.types import Json
 from mc_plugins.version import VERSION
 
@@ -39,6 +40,14 @@ def check_format(meta: Any, label: object) -> None:
         )
 
 
+def is_export(folder: Path) -> bool:
+    """Whether a folder holds a model that `export` wrote, and not just files of the same names."""
+    files = current_files(folder)
+    if META not in files or ONNX_NETWORK not in files:
+        return False
+    return b'"format_version"' in files[META].read_bytes()
+
+
 def stamped(meta: Json) -> Json:
     return meta | {"format_version": FORMAT_VERSION, "package_version": VERSION}
 
@@ -59,7 +68,7 @@ class Archive:
     def members(self) -> dict[str, bytes]:
         return {
             META: json.dumps(stamped(self.meta), indent=2).encode(),
-            CONFIG: json.dumps(self.config, indent=2).encode(),
+            CONFIG: json.dumps(_without_secrets(self.config), indent=2).encode(),
             **{_FEATURIZER + name: data for name, data in self.featurizer_files.items()},
             ONNX_NETWORK if self.exported else WEIGHTS: self.network,
         }
@@ -67,8 +76,7 @@ class Archive:
     def write(self, path: Path, compression: int = 6) -> None:
         """The same content gives the same bytes: no time, owner or path is recorded."""
         with (
-            replacing(path) as scratch,
-            scratch.open("wb") as file,
+            replacing(path) as file,
             gzip.GzipFile("", "wb", compression, file, mtime=0) as packed,
             tarfile.open(fileobj=packed, mode="w") as tar,
         ):
@@ -78,10 +86,7 @@ class Archive:
                 tar.addfile(member, io.BytesIO(data))
 
     def write_folder(self, folder: Path) -> None:
-        # The meta file goes last, since it is what marks the folder as a model.
-        for name, data in reversed(self.members().items()):
-            with replacing(folder / name) as scratch:
-                scratch.write_bytes(data)
+        write_together(folder, self.members())
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -96,6 +101,14 @@ class Archive:
             raise ArchiveError(f"{path} is incomplete: it lacks its config or its weights")
         files = {name.removeprefix(_FEATURIZER): data for name, data in members.items() if name.startswith(_FEATURIZER)}
         return cls(_parse(members, CONFIG, path), meta, files, network, exported=WEIGHTS not in members)
+
+
+def _without_secrets(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_secrets(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_without_secrets(each) for each in value]
+    return without_secrets(value) if isinstance(value, str) else value
 
 
 def _parse(members: Mapping[str, bytes], name: str, path: Path) -> Json:
@@ -131,8 +144,8 @@ def _tar_members(path: Path) -> dict[str, bytes]:
 
 def _folder_members(folder: Path) -> dict[str, bytes]:
     members = {}
-    for path in (*folder.glob("*"), *folder.glob(_FEATURIZER + "*")):
-        if _MEMBER.fullmatch(name := path.relative_to(folder).as_posix()):
+    for name, path in current_files(folder).items():
+        if _MEMBER.fullmatch(name):
             if not path.is_file() or not path.resolve().is_relative_to(folder.resolve()):
                 raise ArchiveError(f"{folder} is refused: {name} is a link or not a file")
             members[name] = path.read_bytes()

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mc_plugins.data.capitals import normalize_passage, normalize_question
 from mc_plugins.errors import DataError
 from mc_plugins.inference.predictor import Predictor
 from mc_plugins.inference.records import span_json
@@ -17,11 +18,13 @@ def explain(predictor: Predictor, question: Question, prediction: Prediction) ->
     if best is None or best.start is None or best.passage is None:
         raise DataError("the model finds no token in this question or passage")
     featurizer, passage = predictor.featurizer, question.passages[best.passage]
-    asked = featurizer.encode(question.text)
+    normal = normalize_passage(passage)
+    normal_question = normalize_question(question.text, (normalize_passage(each).text for each in question.passages))
+    asked, first = featurizer.encode(normal_question.text), normal.rewritten(best.start, best.start)[0]
     window = next(
         window
-        for window in featurizer.windows(asked, featurizer.encode(passage))
-        if best.start < window.offsets[window.owned[1] - 1, 1]
+        for window in featurizer.windows(asked, featurizer.encode(normal.text))
+        if first < window.offsets[window.owned[1] - 1, 1]
     )
     batch, tokens, words = featurizer.collate([window]), len(window), len(window.question)
     # An exported network has only its logits to show.
@@ -34,8 +37,8 @@ def explain(predictor: Predictor, question: Question, prediction: Prediction) ->
         "question": question.text,
         "context": passage,
         "answers": [span_json(span) for span in prediction.spans if span.passage in (best.passage, None)],
-        "tokens": window.offsets.tolist(),
-        "question_tokens": asked.offsets[:words].tolist(),
+        "tokens": [list(normal.original(*token)) for token in window.offsets.tolist()],
+        "question_tokens": [list(normal_question.original(*token)) for token in asked.offsets[:words].tolist()],
         "token_maps": {name: _rounded(each[0, :tokens]) for name, each in maps.items() if each.ndim == 2},
         "attention_maps": {name: _rounded(each[0, :tokens, :words]) for name, each in maps.items() if each.ndim == 3},
     }

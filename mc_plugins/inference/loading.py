@@ -11,15 +11,18 @@ from mc_plugins.config import build
 from mc_plugins.config.jsonnet import Overrides, parse_overrides
 from mc_plugins.config.overrides import apply_overrides
 from mc_plugins.data import DatasetReader, Featurizer
+from mc_plugins.data.fingerprints import TRAINING, VALIDATION, already_seen
 from mc_plugins.data.labelled import checksum, read_dataset
 from mc_plugins.data.splits import Holdout
+from mc_plugins.data.subwords import SubwordFeaturizer
 from mc_plugins.data.text_files import is_file
 from mc_plugins.errors import ArchiveError, ConfigError, DataError, McError, near_miss
-from mc_plugins.inference.archive import ARCHIVE_NAME, CONFIG, META, ONNX_NETWORK, Archive
+from mc_plugins.files import current_files, file_checksum
+from mc_plugins.inference.archive import ARCHIVE_NAME, CONFIG, ONNX_NETWORK, Archive, is_export
 from mc_plugins.inference.predictor import DEFAULT_BATCH_SIZE, Network, Predictor
 from mc_plugins.inference.settings import Decoding, Scoring
 from mc_plugins.locations import BUILTIN_MODEL
-from mc_plugins.types import Example, Json
+from mc_plugins.types import DeviceName, Example, Json, device_name
 
 BUILTIN, HUB_PREFIX = "builtin", "hf://"
 _AUTO = {"type": "auto"}
@@ -34,35 +37,57 @@ class LoadedModel:
     config: Json
     meta: Json
     scoring: Scoring
-    names_reader: bool
+    named_reader: Any
     on_cpu: bool
 
     def reader_spec(self, path: str) -> Any:
-        """The reader that the overrides name, or the automatic one.
+        """The reader that the overrides name, or the automatic one. An encoding alone names none.
 
-        The reader of the model's training data steps in only for a file that the automatic one cannot start on.
+        The reader of the model's training data steps in for that data, and for a file that the automatic one cannot
+        start on.
         """
-        own = self.config.get("dataset_reader", _AUTO)
-        if self.names_reader or own == _AUTO:
+        named = self.named_reader or {}
+        if not isinstance(named, dict) or named.keys() - {"encoding"}:
+            return named
+        own, auto = (apply_overrides({"it": spec}, {"it": named})["it"] for spec in (self._own_reader, _AUTO))
+        if own == auto or path in (self.config.get("train_data_path"), self.config.get("validation_data_path")):
             return own
-        return own if is_file(path) and not _can_start(_AUTO, path) and _can_start(own, path) else _AUTO
+        return own if is_file(path) and not _can_start(auto, path) and _can_start(own, path) else auto
+
+    @property
+    def _own_reader(self) -> Any:
+        return self.config.get("dataset_reader", _AUTO)
 
     def examples(self, data: str, holdout: bool = False) -> list[Example]:
-        """Labelled examples. With `holdout`, only those that the model's config kept out of training."""
+        """Labelled examples. With `holdout`, only those that the model's config held out for validation."""
         examples = read_dataset(data, reader_of(self.reader_spec(data))).examples
-        return self.split(examples)[1] if holdout else examples
+        return self._split(examples)[1] if holdout else examples
 
-    def split(self, examples: list[Example]) -> tuple[list[Example], list[Example]]:
+    def _split(self, examples: list[Example]) -> tuple[list[Example], list[Example]]:
         if not self.config.get("holdout"):
             raise ConfigError("this model's config held nothing out, so --holdout has no part to pick")
-        return build(Holdout, self.config["holdout"], "holdout").split(examples)
+        if self.config.get("test_holdout"):
+            examples = build(Holdout, self.config["test_holdout"], "test_holdout").split(examples)[0]
+        recorded = self.meta.get("data", {}).get("validation", {}).get("sha256")
+        return build(Holdout, self.config["holdout"], "holdout").split(examples, recorded)
 
-    def was_trained_on(self, examples: list[Example]) -> bool:
-        trained = self.meta.get("data", {}).get("train", {})
-        if self.config.get("holdout") and len(examples) > trained.get("questions", len(examples)):
+    def already_seen(self, examples: list[Example]) -> dict[str, int]:
+        """How many of the examples served the model in training, in validation or in calibration.
+
+        An archive of the first release has no fingerprints, and knows only its whole files.
+        """
+        seen, recorded = already_seen(self.meta.get("seen", ()), examples), self.meta.get("data", {})
+        if any(each["use"] == TRAINING for each in self.meta.get("seen", ())):
+            return seen
+        parts = [examples]
+        if self.config.get("holdout") and len(examples) == sum(each["questions"] for each in recorded.values()):
             with contextlib.suppress(DataError):
-                examples = self.split(examples)[0]
-        return trained.get("sha256") == checksum(examples)
+                parts = list(self._split(examples))
+        sizes = {checksum(part): len(part) for part in parts}
+        for name, use in (("train", TRAINING), ("validation", VALIDATION)):
+            if size := sizes.get(recorded.get(name, {}).get("sha256")):
+                seen[use] = size
+        return seen
 
     def to_archive(self, purpose: str) -> Archive:
         from mc_plugins.inference.torch_network import distinct_state, pack_tensors, torch_model
@@ -76,7 +101,7 @@ def model_path(model: str | Path) -> Path | None:
     if str(model).startswith(HUB_PREFIX):
         return None
     path = BUILTIN_MODEL if model == BUILTIN else Path(model).expanduser()
-    if path.is_file() or ((path / ONNX_NETWORK).exists() and (path / META).exists()):
+    if path.is_file() or is_export(path):
         return path
     if (path / ARCHIVE_NAME).is_file():
         return path / ARCHIVE_NAME
@@ -98,10 +123,18 @@ def model_files(model: str | Path) -> list[Path]:
     return list(path.rglob("*")) if path.is_dir() else [path]
 
 
+def model_checksum(model: str | Path) -> str | None:
+    """What tells this archive, or this exported network, from any other."""
+    path = model_path(model)
+    if path is None:
+        return None
+    return file_checksum(current_files(path)[ONNX_NETWORK] if path.is_dir() else path)
+
+
 def load_model(
     model: str | Path,
     overrides: Overrides = None,
-    device: str | None = None,
+    device: DeviceName = None,
     precision: str = "fp32",
     batch_size: int = DEFAULT_BATCH_SIZE,
 ) -> LoadedModel:
@@ -109,29 +142,44 @@ def load_model(
 
 
 def load_copies(
-    model: str | Path, overrides: Overrides, device: str | None, precision: str, batch_size: int
+    model: str | Path,
+    overrides: Overrides,
+    device: DeviceName,
+    precision: str,
+    batch_size: int,
+    threads: int | None = None,
 ) -> Iterator[LoadedModel]:
     """Any number of copies that share no state. The file is read once, since a run may replace it at any time."""
-    changes = apply_overrides({}, parse_overrides(overrides))
-    for key in changes.keys() - set(_OVERRIDABLE):
+    layers = [apply_overrides({}, layer) for layer in parse_overrides(overrides)]
+    for key in {key for layer in layers for key in layer} - set(_OVERRIDABLE):
         raise ConfigError(
             f"{key}: not a key of a trained model{near_miss(key, _OVERRIDABLE)} Known: {', '.join(_OVERRIDABLE)}."
         )
     path = model_path(model)
     archive = Archive.read(path) if path else None
-    config = apply_overrides(archive.config if archive else _hub_config(str(model)), changes)
-    if "dataset_reader" in changes:  # It describes the file at hand, which the training data's reader need not fit.
-        config["dataset_reader"] = changes["dataset_reader"]
+    # A reader describes the file at hand, which the training data's reader need not fit.
+    named_reader = apply_overrides({}, *layers).get("dataset_reader")
+    layers = [{key: value for key, value in layer.items() if key != "dataset_reader"} for layer in layers]
+    config = apply_overrides(archive.config if archive else _hub_config(str(model)), *layers)
     while True:
-        yield _assemble(archive, config, "dataset_reader" in changes, device, precision, batch_size)
+        yield _assemble(archive, config, named_reader, device_name(device), precision, batch_size, threads)
 
 
 def _assemble(
-    archive: Archive | None, config: Json, names_reader: bool, device: str | None, precision: str, batch_size: int
+    archive: Archive | None,
+    config: Json,
+    named_reader: Any,
+    device: str | None,
+    precision: str,
+    batch_size: int,
+    threads: int | None,
 ) -> LoadedModel:
     featurizer = build(Featurizer, config.get("featurizer", {}), "featurizer")  # type: ignore[type-abstract]
     if archive is None:
         featurizer.fit([])
+        # With that token in the softmax, a model that says there is no answer gives every span a low score.
+        has_no_answer = isinstance(featurizer, SubwordFeaturizer) and featurizer.has_no_answer_token
+        config = config | {"decoding": {"no_answer": has_no_answer} | config.get("decoding", {})}
     else:
         _restore_featurizer(featurizer, archive)
 
@@ -141,19 +189,19 @@ def _assemble(
 
         if device not in (None, "auto", "cpu") or precision not in ("fp32", "auto"):
             raise ConfigError("an exported model runs on the CPU, in the precision that it was exported with")
-        network, on_cpu = OnnxNetwork(archive.network), True
+        network, on_cpu = OnnxNetwork(archive.network, threads), True
     else:
         from mc_plugins.inference.torch_network import load_network
 
         weights = archive.network if archive else None
-        network = load_network(config.get("model"), featurizer.inputs(), weights, device, precision)
+        network = load_network(config.get("model"), featurizer.inputs(), weights, device, precision, threads)
         on_cpu = network.device.type == "cpu"
     return LoadedModel(
         Predictor(featurizer, network, build(Decoding, config.get("decoding", {}), "decoding"), batch_size),
         config,
         archive.meta if archive else {},
         build(Scoring, config.get("scoring", {}), "scoring"),
-        names_reader,
+        named_reader,
         on_cpu,
     )
 
@@ -164,7 +212,8 @@ def reader_of(spec: Any) -> DatasetReader:
 
 def _can_start(spec: Any, path: str) -> bool:
     try:
-        first = [row.fields for row in itertools.islice(reader_of(spec).rows(path), 3)]
+        records = (row.fields for row in reader_of(spec).rows(path) if row.is_record)
+        first = list(itertools.islice(records, 3))
     except (ConfigError, DataError):
         return False
     return any("question" in fields and fields.keys() & {"context", "contexts"} for fields in first)

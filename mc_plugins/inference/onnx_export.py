@@ -14,7 +14,8 @@ from torch.utils import _pytree as pytree
 from mc_plugins.config import Registrable
 from mc_plugins.data.words import WordFeaturizer
 from mc_plugins.errors import ArchiveError, McError, first_line, import_extra
-from mc_plugins.inference.archive import META, ONNX_NETWORK, Archive
+from mc_plugins.files import current_files
+from mc_plugins.inference.archive import Archive, is_export
 from mc_plugins.inference.loading import LoadedModel
 from mc_plugins.inference.onnx_network import OnnxNetwork
 from mc_plugins.inference.quantization import check_quantized, quantized
@@ -36,8 +37,7 @@ def export_model(loaded: LoadedModel, folder: Path, int8: bool = False) -> None:
     """Writes a folder that is a MODEL. Nothing is written unless the graph agrees with torch."""
     import_extra("onnx", "onnx")
     import_extra("onnxruntime", "onnx")
-    is_export = (folder / META).is_file() and (folder / ONNX_NETWORK).is_file()
-    if folder.is_file() or (not is_export and any(folder.glob("*"))):
+    if folder.is_file() or (current_files(folder) and not is_export(folder)):
         raise ArchiveError(f"{folder} exists and is not an exported model; choose a new folder")
     model, featurizer = torch_model(loaded.predictor.network, "export"), loaded.predictor.featurizer
     if not isinstance(featurizer, WordFeaturizer):

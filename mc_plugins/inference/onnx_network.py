@@ -7,11 +7,11 @@ from mc_plugins.types import Array, Batch
 
 
 class OnnxNetwork:
-    def __init__(self, graph: bytes) -> None:
+    def __init__(self, graph: bytes, threads: int | None = None) -> None:
         runtime = import_extra("onnxruntime", "onnx")
         options = runtime.SessionOptions()
         options.log_severity_level = 4
-        options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", "").partition(",")[0] or 0)
+        options.intra_op_num_threads = threads or int(os.environ.get("OMP_NUM_THREADS", "").partition(",")[0] or 0)
         options.enable_mem_pattern = False  # It plans for one shape, and batches differ.
         # A graph may name files that hold its tensors. Ours never do, so there is nowhere to look for them.
         options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)

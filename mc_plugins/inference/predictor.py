@@ -1,7 +1,6 @@
 """Answers questions with any network that maps a batch to logits."""
 
 import dataclasses
-import heapq
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias
@@ -10,8 +9,11 @@ import numpy as np
 
 from mc_plugins.data import Featurizer
 from mc_plugins.data.batching import bounded_batches
+from mc_plugins.data.capitals import normalize_passage, normalize_question
+from mc_plugins.data.normal_form import Normalized
 from mc_plugins.data.retrieval import Retriever
 from mc_plugins.errors import DataError, McError
+from mc_plugins.inference.ranking import Ranking, Reading
 from mc_plugins.inference.settings import Decoding
 from mc_plugins.limits import TOP_K
 from mc_plugins.scoring.decoding import best_spans, log_sum_exp
@@ -28,28 +30,22 @@ class Network(Protocol):
         """Start and end logits, [batch, tokens] each."""
 
 
-class Found(NamedTuple):
-    """A span in one of a question's passages. Tuples sort best first, and ties go to the earlier span."""
+class Passage(NamedTuple):
+    """A text in its normal form, and the tokens of that."""
 
-    cost: float
-    passage: int
-    start: int
-    end: int
+    normal: Normalized
+    encoded: Encoded
 
 
 @dataclasses.dataclass
 class Job:
-    """A question on its way: the windows still to read, and the best that those read have given."""
+    """A question on its way: its passages by index, the windows still to read, and the logits of those read."""
 
     question: Question
     top_k: int
+    passages: dict[int, Passage]
     unread: list[tuple[int, Window]]
-    found: list[Found] = dataclasses.field(default_factory=list)
-    start_total: float = -np.inf
-    end_total: float = -np.inf
-
-    def restart(self) -> None:
-        self.found, self.start_total, self.end_total = [], -np.inf, -np.inf
+    readings: list[Reading] = dataclasses.field(default_factory=list)
 
 
 Work: TypeAlias = Sequence[tuple[Job, int, Window]]
@@ -60,25 +56,27 @@ def work_of(jobs: Iterable[Job]) -> Work:
     return [(job, at, window) for job in jobs for at, window in job.unread]
 
 
+@dataclasses.dataclass(frozen=True)
 class Predictor:
     """`answer_all` is the whole path. A server takes its three steps itself, to share batches between requests."""
 
-    def __init__(
-        self, featurizer: Featurizer, network: Network, decoding: Decoding, batch_size: int = DEFAULT_BATCH_SIZE
-    ) -> None:
-        self.featurizer = featurizer
-        self.network = network
-        self.decoding = decoding
-        self.batch_size = batch_size
-        self.batch_tokens = batch_size * _TOKENS_PER_ROW
+    featurizer: Featurizer
+    network: Network
+    decoding: Decoding
+    batch_size: int = DEFAULT_BATCH_SIZE
+    whole_units: bool = True
+
+    @property
+    def batch_tokens(self) -> int:
+        return self.batch_size * _TOKENS_PER_ROW
 
     def with_decoding(self, **changes: Any) -> "Predictor":
-        return Predictor(self.featurizer, self.network, dataclasses.replace(self.decoding, **changes), self.batch_size)
+        return dataclasses.replace(self, decoding=dataclasses.replace(self.decoding, **changes))
 
     def answer_all(self, questions: Iterable[Question], top_k: int = 1, cut: bool = False) -> Iterator[Prediction]:
         """Answers in order, with memory bounded by a few thousand windows. `cut` reads first windows only."""
         jobs: list[Job] = []
-        passages: dict[str, Encoded] = {}
+        passages: dict[str, Passage] = {}
         windows = 0
         for question in itertools.chain(questions, [None]):
             if question is not None:
@@ -90,24 +88,28 @@ class Predictor:
                 jobs, passages, windows = [], {}, 0
 
     def prepare(
-        self, question: Question, top_k: int = 1, passages: dict[str, Encoded] | None = None, cut: bool = False
+        self, question: Question, top_k: int = 1, known: dict[str, Passage] | None = None, cut: bool = False
     ) -> Job:
-        """Tokenizes and cuts windows. `passages` remembers the texts that have been tokenized."""
+        """Tokenizes and cuts windows. `known` remembers the texts that have been tokenized."""
         check_top_k(top_k)
-        passages = {} if passages is None else passages
-        asked = self.featurizer.encode(question.text)
-        windows = []
+        known = {} if known is None else known
+        distinct: dict[str, tuple[int, Passage]] = {}  # Of a passage's copies, the first alone is read.
         for index, text in enumerate(question.passages):
-            if text not in passages:
-                passages[text] = self.featurizer.encode(text)
-            windows += [(index, window) for window in self.featurizer.windows(asked, passages[text])]
+            if text not in known:
+                normal = normalize_passage(text)
+                known[text] = Passage(normal, self.featurizer.encode(normal.text))
+            distinct.setdefault(known[text].normal.text, (index, known[text]))
+        passages = dict(distinct.values())
+        asked = normalize_question(question.text, distinct).text
+        encoded = self.featurizer.encode(asked)
+        windows = [(at, w) for at, each in passages.items() for w in self.featurizer.windows(encoded, each.encoded)]
         if self.decoding.retrieve and len(windows) > self.decoding.retrieve:
-            texts = (question.passages[at][window.offsets[0, 0] : window.offsets[-1, 1]] for at, window in windows)
-            chosen = sorted(Retriever(texts).best(question.text, self.decoding.retrieve))
+            texts = (passages[at].normal.text[w.offsets[0, 0] : w.offsets[-1, 1]] for at, w in windows)
+            chosen = sorted(Retriever(texts).best(asked, self.decoding.retrieve))
             windows = _owning_all([windows[index] for index in chosen])
         if cut:
             windows = [(at, dataclasses.replace(window, owned=(0, len(window)))) for at, window in windows[:1]]
-        return Job(question, top_k, windows)
+        return Job(question, top_k, passages, windows)
 
     def read(self, work: Work) -> None:
         """Runs the network over the windows, and tells their jobs what it found."""
@@ -128,30 +130,25 @@ class Predictor:
         owned = (position >= bounds[:, :1]) & (position < bounds[:, 1:])
         start = np.where(owned, start, -np.inf)
         totals = zip(log_sum_exp(start).tolist(), log_sum_exp(np.where(owned, end, -np.inf)).tolist(), strict=True)
-        # Pieces of one character share its offsets, so some spans turn out to be the same text or none.
-        count = 2 * max(job.top_k for job, _, _ in work) + 1
-        spans = best_spans(start, np.where(mask, end, -np.inf), self.decoding.max_span_tokens, count)
-        for (job, passage, window), candidates, (start_total, end_total) in zip(work, spans, totals, strict=True):
-            offsets = window.offsets
-            found = [Found(-logit, passage, offsets.item(a, 0), offsets.item(b, 1)) for logit, a, b in candidates]
-            distinct = {span[1:]: span for span in sorted(job.found + found, reverse=True) if span.start < span.end}
-            job.found = heapq.nsmallest(job.top_k, distinct.values())
-            job.start_total = np.logaddexp(job.start_total, start_total)
-            job.end_total = np.logaddexp(job.end_total, end_total)
+        bests = best_spans(start, np.where(mask, end, -np.inf), self.decoding.max_span_tokens)
+        for row, ((job, at, window), both, best) in enumerate(zip(work, totals, bests, strict=True)):
+            logits = start[row, : len(window)], end[row, : len(window)]
+            job.readings.append(Reading(at, window.offsets, *logits, *both, best))
 
     def finish(self, job: Job) -> Prediction:
-        """Ranks spans by their raw logits, under one softmax over all of the question's windows."""
-        if not job.found:
+        """The job's answers, with offsets into the texts as they were given."""
+        texts = {at: passage.normal.text for at, passage in job.passages.items()}
+        ranking = Ranking(texts, job.readings, self.decoding, self.whole_units)
+        ranked = list(itertools.islice(ranking.answers(), job.top_k))
+        if not ranked:
             return Prediction((Span.abstention(0.0),), _IMPOSSIBLE, _IMPOSSIBLE)
-        decoding = self.decoding
-        null = 0.0 if decoding.no_answer else -np.inf
-        total = float(np.logaddexp(job.start_total, null) + np.logaddexp(job.end_total, null))
-        spans = [
-            Span(job.question.passages[at][start:end], start, end, decoding.calibration(-cost - total), at)
-            for cost, at, start, end in job.found
-        ]
-        margin = -job.found[0].cost
-        return Prediction(decoding.settle(spans, margin, job.top_k), margin - total, margin)
+        spans = []
+        for each in ranked:
+            start, end = job.passages[each.passage].normal.original(each.start, each.end)
+            score = self.decoding.calibration(each.log_probability)
+            spans.append(Span(job.question.passages[each.passage][start:end], start, end, score, each.passage))
+        margin = ranked[0].logit
+        return Prediction(self.decoding.settle(spans, margin, job.top_k), ranked[0].log_probability, margin)
 
 
 def check_top_k(top_k: object) -> int:

@@ -10,6 +10,7 @@ import torch
 
 from mc_plugins.errors import ArchiveError, import_extra
 from mc_plugins.inference.predictor import Network
+from mc_plugins.muting import muted
 from mc_plugins.types import Array, Batch
 
 _TOLERANCE = 0.35
@@ -17,16 +18,12 @@ _TOLERANCE = 0.35
 
 def quantized(graph: bytes) -> bytes:
     quantization = import_extra("onnxruntime.quantization", "onnx")
-    logging.disable(logging.WARNING)  # It logs advice to the root logger.
-    try:
-        with tempfile.TemporaryDirectory() as folder:
-            source, target = Path(folder, "fp32.onnx"), Path(folder, "int8.onnx")
-            source.write_bytes(_with_lstms_untied(graph))
-            # Seven-bit weights cannot overflow on processors without VNNI.
-            quantization.quantize_dynamic(source, target, ["MatMul", "LSTM"], per_channel=True, reduce_range=True)
-            return target.read_bytes()
-    finally:
-        logging.disable(logging.NOTSET)
+    with tempfile.TemporaryDirectory() as folder, muted(logging.getLogger()):  # It logs advice to the root logger.
+        source, target = Path(folder, "fp32.onnx"), Path(folder, "int8.onnx")
+        source.write_bytes(_with_lstms_untied(graph))
+        # Seven-bit weights cannot overflow on processors without VNNI.
+        quantization.quantize_dynamic(source, target, ["MatMul", "LSTM"], per_channel=True, reduce_range=True)
+        return target.read_bytes()
 
 
 def _with_lstms_untied(graph: bytes) -> bytes:

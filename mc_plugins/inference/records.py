@@ -22,11 +22,16 @@ def span_json(span: Span, name_passage: bool = False) -> Json:
 
 def answer_json(row: Row, prediction: Prediction, list_answers: bool) -> Json:
     spans = [span_json(span, row.fields.get("contexts") is not None) for span in prediction.spans]
-    return {"id": row.fields.get("id"), **spans[0], **({"answers": spans} if list_answers else {})}
+    return {"id": row.fields.get("id"), **spans[0], **({"answers": spans} if list_answers else {}), **_place(row)}
 
 
 def error_json(row: Row, problem: str) -> Json:
-    return {"id": row.fields.get("id"), "error": f"{row.where}: {problem}" if row.where else problem}
+    return {"id": row.fields.get("id"), "error": f"{row.where}: {problem}" if row.where else problem, **_place(row)}
+
+
+def _place(row: Row) -> Json:
+    """Which record of a file this is. `score` joins by the number, and a person looks it up by the rest."""
+    return {} if row.number is None else {"record": row.number, "where": row.where}
 
 
 def answer_rows(predictor: Predictor, rows: Sequence[Row], top_k: int | None) -> Iterator[Json]:

@@ -13,6 +13,7 @@ from mc_plugins.errors import ArchiveError
 from mc_plugins.inference.hardware import autocast, choose_device, choose_precision, full_fp32
 from mc_plugins.models import Model
 from mc_plugins.nn.maps import collecting_maps
+from mc_plugins.nn.summaries import usual_layouts
 from mc_plugins.types import Array, Batch, Inputs
 
 
@@ -41,8 +42,12 @@ class TorchNetwork:
         return start, end, {name: values.cpu().numpy() for name, values in maps.items()}
 
 
-def load_network(spec: Any, inputs: Inputs, weights: bytes | None, device: str | None, precision: str) -> TorchNetwork:
-    """Builds a trained model. Without `weights`, it must have come pretrained."""
+def load_network(
+    spec: Any, inputs: Inputs, weights: bytes | None, device: str | None, precision: str, threads: int | None
+) -> TorchNetwork:
+    """Builds a trained model. Without `weights`, it must have come pretrained. torch's `threads` are the process's."""
+    if threads:
+        torch.set_num_threads(threads)
     chosen = choose_device(device)
     with torch.random.fork_rng([]):  # Initial weights are drawn, and the caller's random numbers must not shift.
         model = build(Model, spec, "model", inputs=inputs)
@@ -97,6 +102,7 @@ def unpack_tensors(data: bytes) -> dict[str, Tensor]:
 def load_state(model: nn.Module, saved: Mapping[str, Tensor], grow: bool = False) -> None:
     """Copies weights in. With `grow`, tables may have gained rows, which start as the unknown entry."""
     state = distinct_state(model)
+    saved = {name: layout for name, layout in usual_layouts(model).items() if name in state} | dict(saved)
     if odd := sorted(saved.keys() - state.keys() if grow else saved.keys() ^ state.keys()):
         raise ArchiveError(f"the weights do not fit the model in the config: only one of them has {odd[0]}")
     for name, old in saved.items():

@@ -6,7 +6,7 @@ from mc_plugins.config import Lazy
 from mc_plugins.models.model import Model
 from mc_plugins.nn import Embedder, Query, Seq2SeqEncoder, SpanHead, SpanLogits, Summarizer
 from mc_plugins.nn.embedders import Tensors
-from mc_plugins.nn.encoder import Tied
+from mc_plugins.nn.encoder import Tied, second_half
 from mc_plugins.nn.heads import no_query
 from mc_plugins.nn.maps import collecting_maps
 from mc_plugins.nn.summaries import FinalStates
@@ -35,6 +35,8 @@ class StagedModel(Model):
         self.question_encoder = question_encoder(input_dim=embedder.output_dim, tied=tied)
         query_dim = self.question_encoder.output_dim
         self.summary = summary(input_dim=query_dim) if summary else FinalStates(query_dim)
+        if isinstance(self.summary, FinalStates):
+            self.summary.follow(self.question_encoder.backward_features(second_half(embedder.output_dim)))
         self.passage_encoder = passage_encoder(input_dim=embedder.output_dim, query_dim=query_dim, tied=tied)
         self.interaction = interaction(input_dim=self.passage_encoder.output_dim, query_dim=query_dim, tied=tied)
         self.head = head(input_dim=self.interaction.output_dim, tied=tied)

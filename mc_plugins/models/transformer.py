@@ -20,6 +20,8 @@ class TransformerModel(Model):
     @override
     def forward(self, batch: Tensors) -> SpanLogits:
         output = self.network(**transformer_arguments(batch))
-        # These models point at their first token for no answer, so scores are taken relative to it.
+        # These models point at a special token for no answer, so scores are taken relative to it.
         sides = (output.start_logits.float(), output.end_logits.float())
-        return SpanLogits(*(logits.gather(1, batch["passage"]) - logits[:, :1] for logits in sides))
+        return SpanLogits(
+            *(logits.gather(1, batch["passage"]) - logits.gather(1, batch["no_answer"]) for logits in sides)
+        )

@@ -1,7 +1,7 @@
 """The contract of an encoder, and the ways to put encoders together."""
 
 from collections.abc import Mapping
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, cast
 
 import torch
 from overrides import override
@@ -37,6 +37,16 @@ class Seq2SeqEncoder(nn.Module, Registrable):
     def forward(self, x: Tensor, mask: Tensor, query: Query) -> Tensor:
         raise NotImplementedError
 
+    def backward_features(self, of_input: list[bool]) -> list[bool]:
+        """Which features of the output have read the text from its end, given which of the input have."""
+        if len(of_input) == self.output_dim:
+            return of_input
+        return second_half(self.output_dim) if any(of_input) else [False] * self.output_dim
+
+
+def second_half(width: int) -> list[bool]:
+    return [index >= (width + 1) // 2 for index in range(width)]
+
 
 def require_same_width(**widths: int) -> None:
     if len(set(widths.values())) > 1:
@@ -61,6 +71,12 @@ class Chain(Seq2SeqEncoder):
             x = part(x, mask, query)
         return x
 
+    @override
+    def backward_features(self, of_input: list[bool]) -> list[bool]:
+        for part in self.parts:
+            of_input = cast(Seq2SeqEncoder, part).backward_features(of_input)
+        return of_input
+
 
 @Seq2SeqEncoder.register("concat")
 class Concat(Seq2SeqEncoder):
@@ -76,6 +92,10 @@ class Concat(Seq2SeqEncoder):
     def forward(self, x: Tensor, mask: Tensor, query: Query) -> Tensor:
         return torch.cat([branch(x, mask, query) for branch in self.branches], dim=-1)
 
+    @override
+    def backward_features(self, of_input: list[bool]) -> list[bool]:
+        return [each for branch in self.branches for each in cast(Seq2SeqEncoder, branch).backward_features(of_input)]
+
 
 @Seq2SeqEncoder.register("residual")
 class Residual(Seq2SeqEncoder):
@@ -90,6 +110,10 @@ class Residual(Seq2SeqEncoder):
     @override
     def forward(self, x: Tensor, mask: Tensor, query: Query) -> Tensor:
         return x + self.encoder(self.norm(x), mask, query)
+
+    @override
+    def backward_features(self, of_input: list[bool]) -> list[bool]:
+        return self.encoder.backward_features(of_input)
 
 
 class Tied:
@@ -123,3 +147,7 @@ class Shared(Seq2SeqEncoder):
     @override
     def forward(self, x: Tensor, mask: Tensor, query: Query) -> Tensor:
         return self.encoder(x, mask, query)
+
+    @override
+    def backward_features(self, of_input: list[bool]) -> list[bool]:
+        return self.encoder.backward_features(of_input)

@@ -23,9 +23,12 @@ class QuestionGate(Seq2SeqEncoder):
 
     @override
     def forward(self, x: Tensor, mask: Tensor, query: Query) -> Tensor:
-        gate = torch.sigmoid(self.from_token(x) + self.from_question(query.summary).unsqueeze(1))
+        gate = self.openness(x, query.summary)
         offer_map("question gate", lambda: gate.mean(-1))
         return gate * x
+
+    def openness(self, x: Tensor, summary: Tensor) -> Tensor:
+        return torch.sigmoid(self.from_token(x) + self.from_question(summary).unsqueeze(1))
 
 
 @Seq2SeqEncoder.register("gated_document")

@@ -12,7 +12,7 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mc_plugins.nn.encoder import Query, Seq2SeqEncoder
+from mc_plugins.nn.encoder import Query, Seq2SeqEncoder, second_half
 from mc_plugins.nn.gru_scan import gru_scan
 from mc_plugins.nn.masking import Reversal, in_compute_dtype
 
@@ -40,6 +40,10 @@ class Recurrent(Seq2SeqEncoder):
         reversal = Reversal(mask)
         forward, backward = self.run([x.transpose(0, 1), reversal.apply(x)])
         return torch.cat([forward.transpose(0, 1), reversal.undo(backward)], dim=-1)
+
+    @override
+    def backward_features(self, of_input: list[bool]) -> list[bool]:
+        return second_half(self.output_dim) if len(self.directions) == 2 else [False] * self.output_dim
 
     def run(self, sequences: list[Tensor]) -> list[Tensor]:
         """Each direction's states over its own [tokens, batch, dim] input."""

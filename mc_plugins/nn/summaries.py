@@ -5,6 +5,7 @@ from overrides import override
 from torch import Tensor, nn
 
 from mc_plugins.config import Registrable
+from mc_plugins.nn.encoder import second_half
 from mc_plugins.nn.masking import masked_softmax
 
 
@@ -17,16 +18,29 @@ class Summarizer(nn.Module, Registrable):
 
 @Summarizer.register("final_states")
 class FinalStates(Summarizer):
-    """A bidirectional encoder's forward state at the last real token, and its backward state at the first."""
+    """The encoder's forward states at the last real token, and its backward states, if it has any, at the first."""
+
+    backward: Tensor
 
     def __init__(self, input_dim: int) -> None:
         super().__init__()
-        self.forward_dim = (input_dim + 1) // 2
+        self.register_buffer("backward", torch.tensor(second_half(input_dim)), persistent=False)
+
+    def follow(self, backward_features: list[bool]) -> None:
+        """Takes the layout of an encoder. An unusual one is saved with the weights, which were trained on it."""
+        if backward_features != self.backward.tolist():
+            self.register_buffer("backward", torch.tensor(backward_features))
 
     @override
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
         last = x[torch.arange(x.shape[0], device=x.device), mask.sum(1) - 1]
-        return torch.cat([last[:, : self.forward_dim], x[:, 0, self.forward_dim :]], dim=-1)
+        return torch.where(self.backward, x[:, 0], last)
+
+
+def usual_layouts(model: nn.Module) -> dict[str, Tensor]:
+    """What weights that were saved without a summary's layout were trained on, by the name of that tensor."""
+    parts = {name: part for name, part in model.named_modules() if isinstance(part, FinalStates)}
+    return {f"{name}.backward": torch.tensor(second_half(len(part.backward))) for name, part in parts.items()}
 
 
 @Summarizer.register("weighted_mean")

@@ -5,7 +5,7 @@ from overrides import override
 from torch import Tensor, nn
 
 from mc_plugins.errors import ArchiveError
-from mc_plugins.hub import hub_errors, import_transformers
+from mc_plugins.hub import require_safetensors, source_of, using_transformers
 from mc_plugins.nn.embedders import Embedded, Embedder, Tensors
 from mc_plugins.nn.masking import in_compute_dtype
 from mc_plugins.types import Json, TransformerInputs
@@ -17,15 +17,14 @@ _UNSAFE_SETTINGS = ("auto_map", "implementation", "quantization", "kernels", "ke
 
 def load_transformer(auto_class: str, inputs: TransformerInputs) -> tuple[nn.Module, list[str]]:
     """The network, and the names of the weights that the pretrained model did not have."""
-    transformers = import_transformers()
-    factory = getattr(transformers, auto_class)
-    with hub_errors(inputs.pretrained or "in the archive"):
-        config = transformers.AutoConfig.for_model(**_safe(inputs.architecture))
-        options = {"config": config, "dtype": torch.float32, "trust_remote_code": False}
+    with using_transformers(inputs.pretrained or "in the archive") as transformers:
+        factory = getattr(transformers, auto_class)
+        options = {"config": transformers.AutoConfig.for_model(**_safe(inputs.architecture)), "dtype": torch.float32}
         if inputs.pretrained is None:
-            return factory.from_config(**options), []
+            return factory.from_config(**options, trust_remote_code=False), []
+        require_safetensors(transformers, inputs.pretrained)
         network, report = factory.from_pretrained(
-            inputs.pretrained, use_safetensors=True, output_loading_info=True, **options
+            **source_of(inputs.pretrained), use_safetensors=True, output_loading_info=True, **options
         )
     return network, sorted(report["missing_keys"])
 

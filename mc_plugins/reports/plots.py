@@ -2,12 +2,12 @@
 
 import io
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from mc_plugins.errors import ConfigError, import_extra
-from mc_plugins.files import replacing
+from mc_plugins.files import write_bytes
 from mc_plugins.scoring.calibration import Bin
 from mc_plugins.types import Json
 
@@ -38,8 +38,7 @@ def to_bytes(figure: Figure, image_format: str) -> bytes:
 def save(figure: Figure, path: Path) -> None:
     if (image_format := path.suffix.lower().lstrip(".")) not in FORMATS:
         raise ConfigError(f"{path}: a plot's name must end in .png or .svg")
-    with replacing(path) as scratch:
-        scratch.write_bytes(to_bytes(figure, image_format))
+    write_bytes(path, to_bytes(figure, image_format))
 
 
 def histograms(lengths: Mapping[str, Json]) -> Figure:
@@ -53,11 +52,17 @@ def histograms(lengths: Mapping[str, Json]) -> Figure:
     return figure
 
 
-def learning_curves(runs: Mapping[str, Sequence[Json]]) -> Figure:
+def looks_of(runs: Sequence[str]) -> dict[str, Json]:
+    """Each run's colour and marker, which it keeps in every plot."""
+    return {name: {"color": f"C{index % 10}", "marker": "os^D"[index // 10 % 4]} for index, name in enumerate(runs)}
+
+
+def learning_curves(runs: Mapping[str, Sequence[Json]], looks: Mapping[str, Json], data: Mapping[str, str]) -> Figure:
+    """`data` names what each run was scored on, here and below."""
     figure, (loss, *scores) = new_figure(3)
     handles = []
-    for index, epochs in enumerate(runs.values()):
-        style = {"color": f"C{index % 10}", "marker": "os^D"[index // 10 % 4], "markersize": 3.5}
+    for name, epochs in runs.items():
+        style = looks[name] | {"markersize": 3.5}
         trained = [metrics["epoch"] + 1 for metrics in epochs]
         handles += loss.plot(trained, [metrics["training_loss"] for metrics in epochs], **style)
         for each, measure in zip(scores, ("f1", "exact_match"), strict=True):
@@ -72,38 +77,46 @@ def learning_curves(runs: Mapping[str, Sequence[Json]]) -> Figure:
         each.set_title(title, fontsize=10)
         each.set_xlabel("epochs trained")
         each.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
-    _legend(figure, handles, list(runs))
+    _legend(figure, handles, _with_data(runs, data))
     return figure
 
 
-def breakdown(runs: Mapping[str, Mapping[str, Mapping[str, Json]]]) -> Figure:
+def breakdown(
+    runs: Mapping[str, Mapping[str, Mapping[str, Json]]], looks: Mapping[str, Json], data: Mapping[str, str]
+) -> Figure:
     """F1 of each run, by each way of grouping questions."""
     groupings = list(next(iter(runs.values())))
     figure, axes = new_figure(len(groupings))
     for each, grouping in zip(axes, groupings, strict=True):
         labels = list(dict.fromkeys(label for run in runs.values() for label in run[grouping]))
         width, handles = 0.8 / len(runs), []
-        for index, run in enumerate(runs.values()):
+        for index, (name, run) in enumerate(runs.items()):
             places = [labels.index(label) - 0.4 + (index + 0.5) * width for label in run[grouping]]
             handles.append(
-                each.bar(places, [group["f1"] for group in run[grouping].values()], width, color=f"C{index % 10}")
+                each.bar(places, [group["f1"] for group in run[grouping].values()], width, color=looks[name]["color"])
             )
         each.set_xticks(range(len(labels)), labels, fontsize=8)
         each.set(xlabel=grouping, ylabel="F1", ylim=(0, 100))
-    _legend(figure, handles, list(runs))
+    _legend(figure, handles, _with_data(runs, data))
     return figure
 
 
-def calibration(runs: Mapping[str, Sequence[Bin]]) -> Figure:
+def calibration(runs: Mapping[str, Sequence[Bin]], looks: Mapping[str, Json], data: Mapping[str, str]) -> Figure:
     figure, (axes,) = new_figure(width=5.5, height=4.2)
     axes.plot([0, 1], [0, 1], color="grey", linewidth=0.8)
-    handles = [axes.plot([b.score for b in bins], [b.accuracy for b in bins], marker="o")[0] for bins in runs.values()]
+    handles = [
+        axes.plot([b.score for b in bins], [b.accuracy for b in bins], **looks[name])[0] for name, bins in runs.items()
+    ]
     axes.set(xlabel="score", ylabel="share that match the first gold answer", xlim=(0, 1), ylim=(0, 1))
-    _legend(figure, handles, list(runs), columns=2)
+    _legend(figure, handles, _with_data(runs, data), columns=1)
     return figure
 
 
-def _legend(figure: Figure, handles: Sequence[Any], names: Sequence[str], columns: int = 4) -> None:
+def _with_data(runs: Iterable[str], data: Mapping[str, str]) -> list[str]:
+    return [f"{name}, on {data[name]}" for name in runs]
+
+
+def _legend(figure: Figure, handles: Sequence[Any], names: Sequence[str], columns: int = 3) -> None:
     figure.set_figheight(figure.get_figheight() + 0.25 * -(-len(names) // columns))
     legend = figure.legend(handles, ["run"] * len(names), loc="outside lower center", ncols=columns, frameon=False)
     # Set afterwards, because matplotlib would hide a name that starts with `_` and typeset one with `$`.

@@ -2,23 +2,31 @@
 
 import base64
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from mc_plugins.data.labelled import checksum
 from mc_plugins.inference.archive import ARCHIVE_NAME, CONFIG
 from mc_plugins.inference.evaluation import Evaluation, run_evaluation
 from mc_plugins.inference.loading import load_model
 from mc_plugins.reports import analysis, plots
 from mc_plugins.reports.pages import render_page
-from mc_plugins.reports.runs import distinct, find_runs, run_name
+from mc_plugins.reports.runs import data_label, distinct, find_runs, run_name, validation_label
 from mc_plugins.scoring.calibration import Bin, reliability
-from mc_plugins.training.run_folder import METRICS, RunFolder
+from mc_plugins.training.run_folder import METRICS, RUN, RunFolder
 
 logger = logging.getLogger(__name__)
 
 _MISTAKES = 12
+
+
+class _Scored(NamedTuple):
+    evaluation: Evaluation
+    label: str
+    seen: dict[str, int]
 
 
 def build_report(
@@ -28,18 +36,25 @@ def build_report(
     found = find_runs(paths)
     runs = dict(zip(distinct([run_name(run) for run in found]), found, strict=True))
     epochs = {name: run.epochs() for name, run in runs.items()}
-    figures = {"learning_curves": plots.learning_curves(epochs)}
-    evaluations = {
-        name: evaluation for name, run in runs.items() if run_models and (evaluation := _evaluate(run, data, device))
-    }
+    looks = plots.looks_of(list(runs))
+    validated_on = _labels({name: _validation_of(run) for name, run in runs.items()})
+    figures = {"learning_curves": plots.learning_curves(epochs, looks, validated_on)}
+    scored = {name: result for name, run in runs.items() if run_models and (result := _evaluate(run, data, device))}
+    evaluations = {name: each.evaluation for name, each in scored.items()}
+    scored_on = _labels({name: (each.label, checksum(each.evaluation.examples)) for name, each in scored.items()})
     breakdowns = {name: analysis.breakdown(evaluation) for name, evaluation in evaluations.items()}
     if evaluations:
-        figures["breakdown"] = plots.breakdown(breakdowns)
-        figures["calibration"] = plots.calibration({name: _reliability(each) for name, each in evaluations.items()})
+        figures["breakdown"] = plots.breakdown(breakdowns, looks, scored_on)
+        bins = {name: _reliability(each) for name, each in evaluations.items()}
+        figures["calibration"] = plots.calibration(bins, looks, scored_on)
+    summaries = {name: run.read(METRICS) for name, run in runs.items() if epochs[name]}
+    seen = {name: summary.get("validation_already_seen", {}) for name, summary in summaries.items()}
     page = render_page(
         "report.html",
         epochs=epochs,
-        summaries={name: run.read(METRICS) for name, run in runs.items() if epochs[name]},
+        summaries=summaries,
+        scored_on=validated_on | scored_on,
+        seen=seen | {name: each.seen for name, each in scored.items()},
         metrics={name: evaluation.metrics() for name, evaluation in evaluations.items()},
         breakdowns=breakdowns,
         mistakes={name: analysis.confident_mistakes(evaluation, _MISTAKES) for name, evaluation in evaluations.items()},
@@ -48,17 +63,28 @@ def build_report(
     return page, figures
 
 
-def _evaluate(run: RunFolder, data: str | None, device: str | None) -> Evaluation | None:
+def _validation_of(run: RunFolder) -> tuple[str, str]:
+    return validation_label(run.read(CONFIG)), run.read(RUN)["data"].get("validation", {}).get("sha256", "")
+
+
+def _labels(data: Mapping[str, tuple[str, str]]) -> dict[str, str]:
+    """Each run's data by name, from its label and checksum. Different data under one label is numbered."""
+    kinds = list(dict.fromkeys(data.values()))
+    names = dict(zip(kinds, distinct([label for label, _ in kinds]), strict=True))
+    return {run: names[kind] for run, kind in data.items()}
+
+
+def _evaluate(run: RunFolder, data: str | None, device: str | None) -> _Scored | None:
     config = run.read(CONFIG)
     data = data or config.get("validation_data_path")
     if not (run.path / ARCHIVE_NAME).exists() or not (data or config.get("holdout")):
         logger.warning("%s has no model or no validation data (see --data), so it gets learning curves only", run.path)
         return None
     logger.info("answering with %s", run.path)
-    loaded = load_model(run.path, device=device)
-    return run_evaluation(
-        loaded.predictor, loaded.examples(data or config["train_data_path"], not data), loaded.scoring
-    )
+    loaded, location = load_model(run.path, device=device), data or config["train_data_path"]
+    examples = loaded.examples(location, holdout=not data)
+    evaluation = run_evaluation(loaded.predictor, examples, loaded.scoring)
+    return _Scored(evaluation, data_label(location, is_holdout=not data), loaded.already_seen(examples))
 
 
 def _reliability(evaluation: Evaluation) -> list[Bin]:

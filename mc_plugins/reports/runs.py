@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from mc_plugins.errors import ArchiveError
+from mc_plugins.inference.archive import CONFIG
+from mc_plugins.locations import without_secrets
 from mc_plugins.training.run_folder import RUN, RunFolder
+from mc_plugins.types import Json
 
 
 def find_runs(paths: Sequence[Path]) -> list[RunFolder]:
@@ -30,6 +33,23 @@ def run_name(run: RunFolder, with_seed: bool = True) -> str:
     if not re.fullmatch(r"seed_\d+", path.name):
         return path.name
     return f"{path.parent.name}/{path.name}" if with_seed else path.parent.name
+
+
+def data_label(location: str, is_holdout: bool = False) -> str:
+    name = PurePath(without_secrets(location)).name
+    return f"the holdout of {name}" if is_holdout else name
+
+
+def validation_label(config: Json) -> str:
+    if config.get("validation_data_path"):
+        return data_label(config["validation_data_path"])
+    return data_label(config["train_data_path"], is_holdout=True) if config.get("holdout") else "no validation data"
+
+
+def run_inputs(paths: Sequence[Path]) -> list[str]:
+    """The data that the runs' configs name, which a report reads."""
+    configs = [run.read(CONFIG) for run in find_runs(paths)]
+    return [config[key] for config in configs for key in ("train_data_path", "validation_data_path") if config.get(key)]
 
 
 def distinct(names: Sequence[str]) -> list[str]:

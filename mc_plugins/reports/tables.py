@@ -7,6 +7,7 @@ import json
 import re
 from dataclasses import dataclass
 
+from mc_plugins.data.table_files import guarded
 from mc_plugins.types import Json
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"} | {
@@ -67,13 +68,12 @@ def _markdown_text(text: str) -> str:
 
 
 def _csv(records: list[Json]) -> str:
-    def as_text(value: object) -> object:
-        """A spreadsheet would run text that starts like a formula."""
-        return f"'{value}" if isinstance(value, str) and re.match(r"\s*[=+\-@]|[\t\r]", value) else value
-
     buffer = io.StringIO()
     columns = list(dict.fromkeys(key for record in records for key in record))
     writer = csv.DictWriter(buffer, columns, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
     writer.writeheader()
-    writer.writerows({key: as_text(value) for key, value in record.items()} for record in records)
+    writer.writerows(
+        {key: guarded(value) if isinstance(value, str) else value for key, value in record.items()}
+        for record in records
+    )
     return buffer.getvalue()

@@ -1,4 +1,4 @@
-"""The best spans of a batch of windows."""
+"""The best span of each window in a batch."""
 
 from typing import NamedTuple
 
@@ -15,10 +15,10 @@ class Candidate(NamedTuple):
     last: int
 
 
-def best_spans(start: Array, end: Array, max_tokens: int | None, count: int) -> list[list[Candidate]]:
-    """Each row's `count` best spans, best first. A logit of -inf rules its place out.
+def best_spans(start: Array, end: Array, max_tokens: int | None) -> list[Candidate]:
+    """Each row's best span; of equal ones, the earliest. A logit of -inf rules its place out.
 
-    The best spans start at the starts whose own best span is best, so no [tokens, tokens] table is needed.
+    It begins at the start whose own best end gives the most, so no [tokens, tokens] table is needed.
     """
     rows, tokens = start.shape
     band = min(max_tokens or tokens, tokens)
@@ -27,22 +27,11 @@ def best_spans(start: Array, end: Array, max_tokens: int | None, count: int) -> 
         shift = min(covered, band - covered)
         reach[:, :-shift] = np.maximum(reach[:, :-shift], reach[:, shift:])
         covered += shift
-    firsts = _largest(start + reach, count)  # [rows, starts]
-    padded = np.pad(end, ((0, 0), (0, band)), constant_values=-np.inf)
-    row = np.arange(rows)[:, None]
-    lasts = firsts[:, :, None] + np.arange(band)
-    logits = (start[row, firsts][:, :, None] + padded[row[:, :, None], lasts]).reshape(rows, -1)
-    chosen = _largest(logits, count)
-    columns = (logits[row, chosen], firsts[row, chosen // band], lasts.reshape(rows, -1)[row, chosen])
-    return [
-        [Candidate(*span) for span in zip(*spans, strict=True) if span[0] > -np.inf]
-        for spans in zip(*(column.tolist() for column in columns), strict=True)
-    ]
-
-
-def _largest(values: Array, count: int) -> Array:
-    """Indices by falling value; of equal values, the earlier comes first."""
-    return values.argmax(1)[:, None] if count == 1 else np.argsort(-values, axis=1, kind="stable")[:, :count]
+    firsts = (start + reach).argmax(1)
+    distance = np.arange(tokens) - firsts[:, None]
+    lasts = np.where((distance >= 0) & (distance < band), end, -np.inf).argmax(1)
+    logits = (start + reach)[np.arange(rows), firsts]
+    return list(map(Candidate, logits.tolist(), firsts.tolist(), lasts.tolist()))
 
 
 def log_sum_exp(logits: Array) -> Array:

@@ -1,5 +1,6 @@
 """Whether a difference is more than noise."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mc_plugins.errors import import_extra
+
+_Z = 1.96
 
 
 class Welch(NamedTuple):
@@ -48,3 +51,15 @@ def paired_bootstrap(differences: Sequence[float], groups: Sequence[str], resamp
     tail = min(int((means <= 0).sum()), int((means >= 0).sum()))
     low, high = np.percentile(means, [2.5, 97.5]).tolist()
     return Bootstrap(float(sums.sum() / sizes.sum()), min(1.0, 2 * (tail + 1) / (resamples + 1)), low, high)
+
+
+def score_interval(scores: Sequence[float], groups: Sequence[str]) -> tuple[float, float]:
+    """The 95% interval of a mean of scores from 0 to 100.
+
+    Resampling sees no doubt where all scores are alike, so it is never narrower than Wilson's for a share.
+    """
+    resampled, count, share = paired_bootstrap(scores, groups), len(scores), sum(scores) / len(scores) / 100
+    middle = share + _Z**2 / (2 * count)
+    reach = _Z * math.sqrt(share * (1 - share) / count + _Z**2 / (4 * count**2))
+    low, high = (100 * (middle + side * reach) / (1 + _Z**2 / count) for side in (-1, 1))
+    return max(0.0, min(low, resampled.low)), min(100.0, max(high, resampled.high))

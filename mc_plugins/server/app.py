@@ -4,11 +4,13 @@ import asyncio
 import logging
 import secrets
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from concurrent.futures import Future
 from contextlib import asynccontextmanager
 from typing import Annotated, Any, NamedTuple
 
 from fastapi import Depends, FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import HTMLResponse, PlainTextResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -25,6 +27,7 @@ from mc_plugins.reports.pages import asking_page
 from mc_plugins.server import schemas
 from mc_plugins.server.batcher import Batcher, QueueFullError
 from mc_plugins.server.metrics import Measured, Metrics
+from mc_plugins.server.origins import Access, OriginGuard
 from mc_plugins.server.worker import Conclusion
 from mc_plugins.types import Json, Question
 from mc_plugins.version import VERSION
@@ -32,14 +35,16 @@ from mc_plugins.version import VERSION
 logger = logging.getLogger(__name__)
 
 _NAMES = FieldNames()
+_CLIENT_LEFT = 499  # Nobody receives it, but the metrics count it.
 
 
 class Limits(NamedTuple):
     body_bytes: int
     queued_records: int
+    answers: int
 
 
-def create_app(predictors: Sequence[Predictor], limits: Limits, token: str | None = None) -> FastAPI:
+def create_app(predictors: Sequence[Predictor], limits: Limits, access: Access) -> FastAPI:
     metrics, page = Metrics(), asking_page()
     batcher = Batcher(predictors, limits.queued_records, metrics.round_windows.observe)
     metrics.waiting.set_function(lambda: batcher.records)
@@ -51,17 +56,22 @@ def create_app(predictors: Sequence[Predictor], limits: Limits, token: str | Non
 
     # FastAPI's own documentation pages load scripts from elsewhere, so only /openapi.json is kept.
     app = FastAPI(title="mc_plugins", version=VERSION, lifespan=lifespan, docs_url=None, redoc_url=None)
+    if access.origins:
+        app.add_middleware(
+            CORSMiddleware, allow_origins=[*access.origins], allow_methods=["POST"], allow_headers=["Authorization"]
+        )
+    app.add_middleware(OriginGuard, access=access)
     app.add_middleware(Measured, metrics=metrics)
     for kind in (HTTPException, RequestValidationError, DataError):
         app.add_exception_handler(kind, _refusal)
-    guarded = [Depends(_bearer_check(token))] if token else []
+    guarded = [Depends(_bearer_check(access.token))] if access.token else []
 
-    async def run(questions: Sequence[Question], top_k: int, conclude: Conclusion) -> Any:
+    async def run(request: Request, questions: Sequence[Question], top_k: int, conclude: Conclusion) -> Any:
         try:
-            return await asyncio.wrap_future(batcher.submit(questions, top_k, conclude))
+            return await _unless_abandoned(request, batcher.submit(questions, top_k, conclude))
         except QueueFullError:
             raise HTTPException(503, "the queue is full; try again shortly", {"Retry-After": "1"}) from None
-        except DataError:
+        except (DataError, HTTPException):
             raise
         except Exception as error:
             logger.error("the model failed with %s", type(error).__name__)  # Its message might quote the request.
@@ -76,10 +86,14 @@ def create_app(predictors: Sequence[Predictor], limits: Limits, token: str | Non
             raise HTTPException(
                 413, f"a list may hold {limits.queued_records:,} records; split it, or raise --max-queue"
             )
+        if count * (len(body) if is_list else 1) > limits.answers:
+            raise HTTPException(
+                413, f"records times top_k may be {limits.answers:,}; ask for fewer, or raise --max-answers"
+            )
         rows = [_NAMES.row("", record) for record in (body if is_list else [body])]
         asked = [question_or_problem(row) for row in rows]
         questions = [each for each in asked if isinstance(each, Question)]
-        predictions = await run(questions, count, lambda _, found: found) if questions else []
+        predictions = await run(request, questions, count, lambda _, found: found) if questions else []
         answers = list(merge_answers(rows, asked, iter(predictions), top_k is not None))
         return _json(answers) if is_list else _json(answers[0], 200 if questions else 422)
 
@@ -91,7 +105,9 @@ def create_app(predictors: Sequence[Predictor], limits: Limits, token: str | Non
         if isinstance(asked, str):
             return _json(error_json(row, asked), 422)
         count = explanation.EXPLAINED_ANSWERS
-        return _json(await run([asked], count, lambda model, found: explanation.explain(model, asked, found[0])))
+        return _json(
+            await run(request, [asked], count, lambda model, found: explanation.explain(model, asked, found[0]))
+        )
 
     @app.get("/health")
     async def health() -> Json:
@@ -118,6 +134,17 @@ def _bearer_check(token: str) -> Callable[..., Any]:
             raise HTTPException(401, "this server needs its access token", {"WWW-Authenticate": "Bearer"})
 
     return check
+
+
+async def _unless_abandoned(request: Request, work: Future[Any]) -> Any:
+    """The work's result. If the client hangs up first, the work is dropped."""
+    result = asyncio.wrap_future(work)
+    hang_up = asyncio.ensure_future(request.receive())  # The body has been read, so nothing else can arrive.
+    await asyncio.wait([result, hang_up], return_when=asyncio.FIRST_COMPLETED)
+    hang_up.cancel()
+    if result.cancel():
+        raise HTTPException(_CLIENT_LEFT, "the client has left")
+    return result.result()
 
 
 async def _read_json(request: Request, limit: int) -> Any:

@@ -40,10 +40,13 @@ class Batcher:
             thread.start()
 
     def submit(self, questions: Sequence[Question], top_k: int, conclude: Conclusion) -> Future[Any]:
-        """The future holds what `conclude`, which may use the predictor too, makes of the predictions."""
+        """The future holds what `conclude`, which may use the predictor too, makes of the predictions.
+
+        Cancelling it drops the request, at the latest after the round under way.
+        """
         characters = sum(len(text) for each in questions for text in (each.text, *each.passages))
         request = Request(questions, top_k, conclude, characters)
-        request.future.set_running_or_notify_cancel()
+        request.future.add_done_callback(self._withdraw)
         with self._changed:
             if self.records + len(questions) > self._max_records:
                 raise QueueFullError
@@ -85,6 +88,16 @@ class Batcher:
         for request in taken:
             self._short.remove(request)
         return taken
+
+    def _withdraw(self, future: Future[Any]) -> None:
+        """Frees the place of a request that was cancelled while it waited."""
+        if not future.cancelled():
+            return
+        with self._changed:
+            for waiting in (self._short, self._large):
+                for request in [request for request in waiting if request.future is future]:
+                    waiting.remove(request)
+                    self._release(request)
 
     def _release(self, request: Request) -> None:
         request.jobs.clear()

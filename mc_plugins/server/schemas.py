@@ -45,7 +45,8 @@ _EXPLANATION = {
 _FAILURES = {
     400: "The body is not JSON.",
     401: "The bearer token is missing or wrong.",
-    413: "The request is too large.",
+    403: "The request names a foreign host or comes from a foreign origin.",
+    413: "The request, or the response that it asks for, is too large.",
     422: "A field is missing, empty or of the wrong type.",
     503: "The queue is full; try again.",
 }

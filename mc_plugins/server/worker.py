@@ -6,8 +6,8 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from mc_plugins.inference.predictor import Job, Predictor, work_of
-from mc_plugins.types import Encoded, Prediction, Question, Window
+from mc_plugins.inference.predictor import Job, Passage, Predictor, work_of
+from mc_plugins.types import Prediction, Question, Window
 
 Conclusion: TypeAlias = Callable[[Predictor, list[Prediction]], Any]
 
@@ -40,6 +40,8 @@ class Worker:
         self.active += admitted
         for request in admitted:
             self._attempt(request, self._prepare)
+        for request in [request for request in self.active if request.future.cancelled()]:
+            self._drop(request)
         self._read()
         for request in [request for request in self.active if not request.unread]:
             self._attempt(request, self._finish)
@@ -62,7 +64,7 @@ class Worker:
                 self._attempt(request, self._answer_alone)
 
     def _prepare(self, request: Request) -> None:
-        passages: dict[str, Encoded] = {}
+        passages: dict[str, Passage] = {}
         request.jobs = [self._predictor.prepare(question, request.top_k, passages) for question in request.questions]
         request.unread = deque(sorted(work_of(request.jobs), key=lambda item: len(item[2])))
 
@@ -75,14 +77,16 @@ class Worker:
     def _succeed(self, request: Request, predictions: list[Prediction]) -> None:
         result = request.conclude(self._predictor, predictions)
         self._drop(request)
-        request.future.set_result(result)
+        if request.future.set_running_or_notify_cancel():
+            request.future.set_result(result)
 
     def _attempt(self, request: Request, step: Callable[[Request], None]) -> None:
         try:
             step(request)
         except Exception as error:
             self._drop(request)
-            request.future.set_exception(error)
+            if request.future.set_running_or_notify_cancel():
+                request.future.set_exception(error)
 
     def _drop(self, request: Request) -> None:
         self.active.remove(request)

@@ -4,6 +4,7 @@ import dataclasses
 import json
 import logging
 import re
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -12,19 +13,22 @@ import torch
 from torch import Tensor
 
 from mc_plugins.errors import ArchiveError
-from mc_plugins.files import replacing
+from mc_plugins.files import write_bytes
 from mc_plugins.inference.torch_network import pack_tensors, unpack_tensors
 from mc_plugins.types import Json
 
 logger = logging.getLogger(__name__)
 
-_NAME = re.compile(r"checkpoint_(\d+)\.safetensors")
-_PROGRESS, _FEATURIZER = "progress", "featurizer/"
+_NAME = re.compile(r"checkpoint_\d{6,}\.safetensors")
+_PROGRESS, _CHECKSUM, _FEATURIZER = "progress", "checksum", "featurizer/"
 
 
 @dataclasses.dataclass
 class Progress:
-    """Where a run stands. `history` has the metrics of each finished epoch; the next four are the open one's."""
+    """Where a run stands. `history` has the metrics of each finished epoch; the next four are the open one's.
+
+    Of the model that it started from, it keeps the validation scores, each test question's F1, and the fingerprints.
+    """
 
     history: list[Json] = dataclasses.field(default_factory=list)
     batch: int = 0
@@ -33,6 +37,13 @@ class Progress:
     seconds: float = 0.0
     initial: Json | None = None
     setup: Json = dataclasses.field(default_factory=dict)
+    initial_test: list[float] = dataclasses.field(default_factory=list)
+    initial_seen: list[Json] = dataclasses.field(default_factory=list)
+
+    def after_epoch(self, metrics: Json) -> "Progress":
+        return dataclasses.replace(
+            self, history=[*self.history, metrics], batch=0, loss_sum=0.0, samples=0, seconds=0.0
+        )
 
     @property
     def epoch(self) -> int:
@@ -60,11 +71,15 @@ class Checkpoint(NamedTuple):
         files = {_FEATURIZER + name: data for name, data in self.featurizer_files.items()}
         files[_PROGRESS] = json.dumps(dataclasses.asdict(self.progress)).encode()
         packed = {name: torch.frombuffer(bytearray(data), dtype=torch.uint8) for name, data in files.items()}
-        return pack_tensors({**self.tensors, **packed})
+        tensors = {name: tensor.cpu() for name, tensor in self.tensors.items()} | packed
+        return pack_tensors(tensors | {_CHECKSUM: _checksum(tensors)})
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Checkpoint":
         tensors = unpack_tensors(data)
+        recorded = tensors.pop(_CHECKSUM, None)  # The first release wrote none.
+        if recorded is not None and recorded.tolist() != _checksum(tensors).tolist():
+            raise ArchiveError("its content does not match its checksum")
         try:
             progress = Progress(**json.loads(tensors.pop(_PROGRESS).numpy().tobytes()))
         except (KeyError, TypeError, ValueError) as error:
@@ -72,6 +87,14 @@ class Checkpoint(NamedTuple):
         names = [name for name in tensors if name.startswith(_FEATURIZER)]
         files = {name.removeprefix(_FEATURIZER): tensors.pop(name).numpy().tobytes() for name in names}
         return cls(progress, files, tensors)
+
+
+def _checksum(tensors: Mapping[str, Tensor]) -> Tensor:
+    total = 0
+    for name, tensor in sorted(tensors.items()):
+        total = zlib.crc32(f"{name} {tensor.dtype} {list(tensor.shape)}".encode(), total)
+        total = zlib.crc32(tensor.reshape(-1).view(torch.uint8).numpy().data, total)
+    return torch.tensor(total)
 
 
 def checkpoint_paths(folder: Path) -> list[Path]:
@@ -83,8 +106,7 @@ def checkpoint_paths(folder: Path) -> list[Path]:
 
 def save_checkpoint(folder: Path, data: bytes, keep: int) -> None:
     older = checkpoint_paths(folder)
-    with replacing(folder / f"checkpoint_{_number(older[0]) + 1 if older else 0:06d}.safetensors") as scratch:
-        scratch.write_bytes(data)
+    write_bytes(folder / f"checkpoint_{_number(older[0]) + 1 if older else 0:06d}.safetensors", data)
     for path in older[keep - 1 :]:
         path.unlink()
 

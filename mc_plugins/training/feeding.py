@@ -13,7 +13,7 @@ from concurrent.futures.process import BrokenProcessPool
 
 import torch
 
-from mc_plugins.training.launcher import exit_with_parent
+from mc_plugins.training.children import exit_with_parent
 from mc_plugins.types import Array, Batch
 
 Collate = Callable[[Array], list[Batch]]

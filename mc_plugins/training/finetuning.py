@@ -1,18 +1,30 @@
 """The config that fine-tunes a model on a user's data."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from mc_plugins.config.overrides import apply_overrides
-from mc_plugins.data.words import WordFeaturizer
+from mc_plugins.data.words import MIN_WORD_PASSAGES, WordFeaturizer
+from mc_plugins.inference.archive import CONFIG
 from mc_plugins.inference.loading import load_model, reader_of
-from mc_plugins.types import Json
+from mc_plugins.training.final_test import FEWEST_PASSAGES, FEWEST_QUESTIONS
+from mc_plugins.training.run_folder import RunFolder
+from mc_plugins.types import Example, Json
 
 _MIN_WORD_COUNT = 5
+_MANY_QUESTIONS = 2000
+_PULL = 0.15  # Chosen on generated forms and on builtin's held-out training articles.
 
 
-def finetuning_config(model: str, data: str, overrides: Json) -> Json:
-    """Repeats the model's own parts, and fits the rest to the data. `overrides` has the last word."""
-    overrides = apply_overrides({}, overrides)
+def finetuning_config(model: str, data: str, layers: Sequence[Json], resumed: RunFolder | None = None) -> Json:
+    """Repeats the model's own parts, and fits the rest to the data. The layers of overrides have the last word.
+
+    A run that is `resumed` keeps the config that it began with, whichever release chose that.
+    """
+    overrides = apply_overrides({}, *layers)
+    if resumed and (resumed.path / CONFIG).exists():
+        return apply_overrides(resumed.read(CONFIG), {"initial_model": model, "train_data_path": data}, *layers)
     loaded = load_model(model, {key: overrides[key] for key in overrides.keys() & {"dataset_reader"}}, device="cpu")
     featurizer, decoding, reader_spec = loaded.predictor.featurizer, loaded.predictor.decoding, loaded.reader_spec(data)
     examples = list(reader_of(reader_spec).read(data))
@@ -28,6 +40,7 @@ def finetuning_config(model: str, data: str, overrides: Json) -> Json:
         "train_data_path": data,
         "dataset_reader": reader_spec,
         "holdout": None if overrides.get("validation_data_path") else {"fraction": 0.15, "by": "passage"},
+        "test_holdout": _test_holdout(examples),
         "scoring": {"by_character": loaded.scoring.by_character},
         "decoding": {
             "max_span_tokens": decoding.max_span_tokens
@@ -42,10 +55,22 @@ def finetuning_config(model: str, data: str, overrides: Json) -> Json:
             "patience": 3,
             "optimizer": {"type": "adam", "lr": 1e-3 if is_recurrent else 3e-5},
             "learning_rate_scheduler": {"type": "linear", "warmup": 0.1},
+            "pull_to_initial": _PULL if is_recurrent else 0.0,
             "grad_norm": 5 if is_recurrent else 1,
             "train_sample": 0,
         },
     }
-    if isinstance(featurizer, WordFeaturizer) and featurizer.min_word_count:
-        fitted["featurizer"] = {"min_word_count": min(featurizer.min_word_count, _MIN_WORD_COUNT)}
-    return apply_overrides(apply_overrides(config, fitted), overrides)
+    if isinstance(featurizer, WordFeaturizer):
+        # However the model counted its own words, the user's may be private.
+        fitted["featurizer"] = {"min_word_passages": MIN_WORD_PASSAGES}
+        if featurizer.min_word_count:
+            fitted["featurizer"]["min_word_count"] = min(featurizer.min_word_count, _MIN_WORD_COUNT)
+    return apply_overrides(config, fitted, *layers)
+
+
+def _test_holdout(examples: Sequence[Example]) -> Json | None:
+    """None where the part would be too small to tell anything, and is better trained on."""
+    fraction = 0.2 if len(examples) < _MANY_QUESTIONS else 0.1
+    passages = len({example.context for example in examples})
+    is_enough = len(examples) * fraction >= FEWEST_QUESTIONS and passages * fraction >= FEWEST_PASSAGES
+    return {"fraction": fraction, "by": "passage"} if is_enough else None

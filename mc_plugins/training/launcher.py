@@ -1,12 +1,12 @@
 """Starting worker processes on this machine."""
 
 import contextlib
+import math
 import os
 import signal
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,44 +14,14 @@ from pathlib import Path
 from mc_plugins.data.downloads import locate
 from mc_plugins.data.text_files import is_file
 from mc_plugins.errors import WorkerLostError
+from mc_plugins.training.children import release, send_signal, start_child, usable_cores
 from mc_plugins.types import Json
 
 RENDEZVOUS_VARIABLE = "MCRUN_RENDEZVOUS"
-LAUNCHER_VARIABLE = "MCRUN_LAUNCHER_PID"
 WORKER_LOST_STATUS = 3
 _GRACE_SECONDS = 10
+_SECONDS_TO_SAVE = 120
 _LARGE_DATA_BYTES = 4_000_000
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def mcrun_command(arguments: Sequence[str]) -> list[str]:
-    # -P keeps the working directory off the import path, as it is for the `mcrun` script.
-    return [sys.executable, "-P", "-m", "mc_plugins", *arguments]
-
-
-def child_environment(processes: int) -> dict[str, str]:
-    """Shares the cores out: processes that each use all of them slow one another many times over."""
-    threads = str(max(1, usable_cores() // processes))
-    return {"OMP_NUM_THREADS": threads, **os.environ, LAUNCHER_VARIABLE: str(os.getpid())}
-
-
-def follow_launcher() -> None:
-    """Ends this process when its launcher dies, which sends no signal: an orphan would keep the run locked."""
-    if LAUNCHER_VARIABLE not in os.environ and "TORCHELASTIC_RUN_ID" not in os.environ:
-        return
-    exit_with_parent(int(os.environ.get(LAUNCHER_VARIABLE, os.getppid())))
-
-
-def exit_with_parent(parent: int) -> None:
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.1)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
 
 
 def default_workers(config: Json, device: str | None) -> int:
@@ -82,17 +52,13 @@ def launch_workers(arguments: Sequence[str], count: int) -> int:
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as from_the_others:
         # A file to meet at and the loopback interface keep the workers off the network.
         loopback = {"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else {}
-        shared = loopback | child_environment(count) | {RENDEZVOUS_VARIABLE: Path(folder, "meeting").as_uri()}
+        shared = {name: os.environ.get(name, value) for name, value in loopback.items()}
+        shared |= {RENDEZVOUS_VARIABLE: str(Path(folder, "meeting"))}
         shared |= {"WORLD_SIZE": str(count), "LOCAL_WORLD_SIZE": str(count)}
-        workers = [
-            subprocess.Popen(
-                mcrun_command(arguments),
-                env=shared | {"RANK": str(rank), "LOCAL_RANK": str(rank)},
-                stderr=from_the_others if rank else None,
-                start_new_session=True,  # A terminal's Ctrl-C then reaches each of them once, through us.
-            )
-            for rank in range(count)
-        ]
+        workers = []
+        for rank in range(count):
+            environment = shared | {"RANK": str(rank), "LOCAL_RANK": str(rank)}
+            workers.append(start_child(arguments, count, environment, stderr=from_the_others if rank else None))
         status = _wait(workers)
         if status is not None and status >= 0 and status != WORKER_LOST_STATUS:
             return status  # The first worker has said all that there is to say.
@@ -106,13 +72,16 @@ def launch_workers(arguments: Sequence[str], count: int) -> int:
 def _wait(workers: Sequence[subprocess.Popen[bytes]]) -> int | None:
     """Passes signals on until the first worker ends, or is stuck without another, and returns its status."""
 
+    deadline = math.inf
+
     def forward(number: int, _: object) -> None:
+        nonlocal deadline
+        deadline = min(deadline, time.monotonic() + _SECONDS_TO_SAVE)  # One that is stuck in torch cannot react.
         for worker in workers:
-            worker.send_signal(number)
+            send_signal(worker, number)
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, forward)
-    deadline = float("inf")
     while (statuses := [worker.poll() for worker in workers])[0] is None and time.monotonic() < deadline:
         if any(statuses):
             deadline = min(deadline, time.monotonic() + _GRACE_SECONDS)
@@ -121,6 +90,5 @@ def _wait(workers: Sequence[subprocess.Popen[bytes]]) -> int | None:
         if statuses[0] == WORKER_LOST_STATUS:  # The one that failed may still be writing why.
             with contextlib.suppress(subprocess.TimeoutExpired):
                 worker.wait(_GRACE_SECONDS)
-        worker.kill()
-        worker.wait()
+        release(worker)
     return statuses[0]

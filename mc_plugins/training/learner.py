@@ -1,12 +1,11 @@
 """One step of optimisation, and all the tensors that the next step depends on."""
 
 import dataclasses
+import functools
 import logging
-import random
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -23,18 +22,12 @@ from mc_plugins.training.loss_scaling import LossScaler
 from mc_plugins.training.optimizers import trainable
 from mc_plugins.training.pieces import FILLER, STEP_SIZE, TARGETS, Collator
 from mc_plugins.training.samples import Sample
+from mc_plugins.training.seeding import seed_all
 from mc_plugins.training.settings import Experiment
 from mc_plugins.training.workers import Workers
 from mc_plugins.types import Batch
 
 logger = logging.getLogger(__name__)
-
-
-def seed_all(*numbers: int) -> None:
-    seed = int(np.random.SeedSequence(numbers).generate_state(1)[0])
-    random.seed(seed)
-    np.random.seed(seed)  # noqa: NPY002 (a plugin may draw from it)
-    torch.manual_seed(seed)
 
 
 def span_loss(logits: SpanLogits, mask: Tensor, targets: Tensor, no_answer: bool) -> Tensor:
@@ -58,6 +51,8 @@ class Learner:
         self._optimizers = settings.optimizer.create(model)
         self._rates = [(group, group["lr"]) for optimizer in self._optimizers for group in optimizer.param_groups]
         self._average = WeightAverage(parameters, settings.moving_average) if settings.moving_average else None
+        self._parameters = parameters
+        self._anchors = [parameter.detach().clone() for parameter in parameters if settings.pull_to_initial]
         self._scaler = LossScaler(workers.device) if precision == "fp16" else None
         # All gradients and the loss lie in one buffer. Workers exchange it whole, so a parameter that got no
         # gradient adds zeros instead of leaving the others waiting.
@@ -93,7 +88,7 @@ class Learner:
         """`step`, for samples that the collator has seen already."""
         settings, workers = self.experiment.trainer, self.workers
         # Random numbers follow from the step, so a checkpoint needs no generator's state.
-        seed_all(self.experiment.random_seed, number, workers.rank)
+        seed_all(self.experiment.random_seed, number, workers.rank, device=workers.device)
         self.model.train()
         self._buffer.zero_()
         for piece in pieces:
@@ -102,13 +97,15 @@ class Learner:
             else:
                 self.graphs.run(piece)
         workers.add_up(self._buffer)
+        factor = settings.learning_rate_scheduler.factor(number, total_steps)
         for group, rate in self._rates:
-            group["lr"] = rate * settings.learning_rate_scheduler.factor(number, total_steps)
+            group["lr"] = rate * factor
+        update = functools.partial(self._update, settings.pull_to_initial * factor)
         if self._scaler:
             is_finite = self._scaler.unscale(self._gradients)
-            self._scaler.update_if(is_finite, self._update, self._updated_tensors())
+            self._scaler.update_if(is_finite, update, self._updated_tensors())
         else:
-            self._update()
+            update()
         if self._average:
             self._average.update(number)
         return self._loss.clone()
@@ -123,14 +120,16 @@ class Learner:
         torch.autograd.backward(share * self._scaler.scale if self._scaler else share)
         self._loss += loss.detach()
 
-    def _update(self) -> None:
+    def _update(self, pull: float) -> None:
         if limit := self.experiment.trainer.grad_norm:
             self._gradients *= (limit / (self._gradients.norm() + 1e-6)).clamp(max=1.0)
         for optimizer in self._optimizers:
             optimizer.step()
+        if self._anchors:
+            torch._foreach_lerp_([parameter.detach() for parameter in self._parameters], self._anchors, pull)
 
     def _updated_tensors(self) -> Iterator[Tensor]:
-        yield from trainable(self.model)
+        yield from self._parameters
         for optimizer in self._optimizers:
             for entries in optimizer.state.values():
                 yield from (value for value in entries.values() if isinstance(value, Tensor))
@@ -144,12 +143,11 @@ class Learner:
         return self._average.applied() if self._average else nullcontext()
 
     def is_finite(self) -> bool:
-        return bool(torch.stack([parameter.isfinite().all() for parameter in trainable(self.model)]).all())
+        return bool(torch.stack([parameter.isfinite().all() for parameter in self._parameters]).all())
 
     def state(self) -> dict[str, Tensor]:
         tensors = {f"model/{name}": tensor for name, tensor in distinct_state(self.model).items()}
-        for index, value in enumerate(self._average.values if self._average else ()):
-            tensors[f"average/{index}"] = value
+        tensors |= self._copies_of_weights()
         for number, optimizer in enumerate(self._optimizers):
             for index, entries in optimizer.state_dict()["state"].items():
                 for key, value in entries.items():
@@ -158,13 +156,17 @@ class Learner:
             tensors |= {f"scaler/{key}": value for key, value in self._scaler.state().items()}
         return tensors
 
+    def _copies_of_weights(self) -> dict[str, Tensor]:
+        kinds = {"average": self._average.values if self._average else [], "anchor": self._anchors}
+        return {f"{kind}/{index}": value for kind, values in kinds.items() for index, value in enumerate(values)}
+
     def restore(self, tensors: Mapping[str, Tensor]) -> None:
         def under(prefix: str) -> dict[str, Tensor]:
             return {name.removeprefix(prefix): value for name, value in tensors.items() if name.startswith(prefix)}
 
         load_state(self.model, under("model/"))
-        for index, value in enumerate(self._average.values if self._average else ()):
-            value.copy_(tensors[f"average/{index}"])
+        for name, value in self._copies_of_weights().items():
+            value.copy_(tensors[name])
         for number, optimizer in enumerate(self._optimizers):
             state: dict[int, dict[str, Tensor]] = {}
             for name, value in under(f"optimizer{number}/").items():

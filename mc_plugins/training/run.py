@@ -11,13 +11,21 @@ import torch
 from mc_plugins.config.overrides import differences
 from mc_plugins.errors import TrainingError
 from mc_plugins.inference.hardware import choose_precision, describe
-from mc_plugins.inference.loading import load_model, model_path
+from mc_plugins.inference.loading import load_model
 from mc_plugins.training.checkpoints import Checkpoint, Progress, newest_checkpoint
 from mc_plugins.training.learner import Learner
 from mc_plugins.training.optimizers import trainable
-from mc_plugins.training.preparation import Prepared, check_experiment, prepare, read_splits
-from mc_plugins.training.run_folder import LOG, RunFolder
+from mc_plugins.training.preparation import (
+    Prepared,
+    check_experiment,
+    input_checksums,
+    other_inputs,
+    prepare,
+    read_splits,
+)
+from mc_plugins.training.run_folder import LOG, RUN, RunFolder
 from mc_plugins.training.run_log import run_log
+from mc_plugins.training.seeding import generators_kept
 from mc_plugins.training.time_slot import TimeSlot
 from mc_plugins.training.trainer import Trainer
 from mc_plugins.training.workers import Workers, join_workers
@@ -26,24 +34,30 @@ from mc_plugins.types import Json
 logger = logging.getLogger(__name__)
 
 
+@generators_kept()
 def run_training(
     config: Json, path: Path, slot: TimeSlot, recover: bool = False, force: bool = False, device: str | None = None
 ) -> Json:
     """Trains, or goes on training, and returns the content of `metrics.json`."""
-    recover = recover or (slot.is_limited and not force)
+    if slot.is_limited and force:
+        raise TrainingError("--max-minutes goes on with a run, and --force would delete it each time; give one of them")
+    recover = recover or slot.is_limited
     experiment, folder = check_experiment(config), RunFolder(path)
-    source = model_path(experiment.initial_model) if experiment.initial_model and not recover else None
-    if source and source.resolve().parent == path.resolve():
+    inputs = {} if recover and folder.is_run else other_inputs(experiment)
+    if "initial_model" in inputs and Path(inputs["initial_model"]).resolve().parent == path.resolve():
         raise TrainingError(f"{path} holds the model to start from; choose another folder with -s")
+    folder.refuse_own_files([experiment.train_data_path, experiment.validation_data_path or "", *inputs.values()])
     with join_workers(device) as workers, contextlib.ExitStack() as stack:
         stack.enter_context(_explained_failures(path))
+        stack.enter_context(generators_kept(workers.device))
         if workers.is_first:
             stack.enter_context(folder.claimed(recover, force))
             log_to = stack.enter_context(run_log())
         is_recovering = recover and workers.is_first and folder.is_run
         if is_recovering:
             folder.check_same_config(config)
-        splits = read_splits(experiment)
+        recorded = workers.gather(folder.read(RUN) if is_recovering else {})[0]
+        splits = read_splits(experiment, recorded.get("data"))
         data = splits.record()
         if is_recovering:
             folder.check_same_data(data)
@@ -64,7 +78,8 @@ def run_training(
         setup = _setup(learner)
         if workers.is_first:
             # Only now, when the config and the data have proved sound, does --force delete anything.
-            folder.begin(config, {"data": data, "setup": setup}, replace=force)
+            checksums = recorded.get("inputs", {}) if checkpoint else input_checksums(experiment)
+            folder.begin(config, {"data": data, "inputs": checksums, "setup": setup}, replace=force)
             log_to(path / LOG)
         progress = _resume(checkpoint, learner, setup) if checkpoint else Progress(setup=setup)
         del checkpoint

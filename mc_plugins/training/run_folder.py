@@ -4,25 +4,28 @@ import contextlib
 import gzip
 import json
 import re
-import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
-from mc_plugins.config.overrides import differences
+from mc_plugins.config.overrides import ABSENT, differences
 from mc_plugins.errors import ArchiveError, TrainingError
-from mc_plugins.files import PARTIAL_SUFFIX, replacing, write_json
-from mc_plugins.inference.archive import CONFIG, check_format, stamped
+from mc_plugins.files import file_checksum, scratch_target, write_bytes, write_json
+from mc_plugins.inference.archive import ARCHIVE_NAME, CONFIG, check_format, stamped
+from mc_plugins.locations import local_files
 from mc_plugins.types import Json
 
 RUN, METRICS, LOG, EVENTS, EVALUATIONS = "run.json", "metrics.json", "out.log", "tensorboard", "evaluations"
 VALIDATION_SPANS = "validation_spans.json.gz"
+RESCORING = "rescoring"
+"""The key under which a sweep notes what one of its evaluations was made from."""
 _LOCK = ".lock"
+_EPOCH_METRICS = re.compile(r"metrics_epoch_(0|[1-9]\d*)\.json")
 _WRITTEN_BY_A_RUN = re.compile(
-    r"(run|config|metrics|metrics_epoch_\d+)\.json|out\.log|model\.tar\.gz|checkpoint_\d+\.\w+|tensorboard|evaluations"
-    r"|validation_spans\.json\.gz"
+    rf"(run|config|metrics)\.json|{_EPOCH_METRICS.pattern}|out\.log|model\.tar\.gz|validation_spans\.json\.gz"
+    r"|checkpoint_\d{6,}\.(safetensors|damaged)|tensorboard/events\.out\.tfevents\.\d+\.\d+"
 )
 _FREE_KEYS = {
     "data_loader": ("max_tokens",),
@@ -53,12 +56,22 @@ class RunFolder:
 
     def epochs(self) -> list[Json]:
         """The metrics of each finished epoch, in order."""
-        epochs = [self.read(path.name) for path in self.path.glob("metrics_epoch_*.json")]
+        epochs = [self.read(path.name) for path in self.path.glob("*") if _EPOCH_METRICS.fullmatch(path.name)]
         return sorted(epochs, key=lambda metrics: metrics["epoch"])
 
     def own_files(self) -> list[Path]:
         """What the run wrote, as opposed to what a user has put beside it."""
-        return [path for path in sorted(self.path.iterdir()) if _WRITTEN_BY_A_RUN.fullmatch(path.name)]
+        paths = sorted([*self.path.glob("*"), *self.path.glob(f"{EVENTS}/*")])
+        named = {path.relative_to(self.path).as_posix(): path for path in paths if path.is_file()}
+        of_a_sweep = [path for path in self.path.glob(f"{EVALUATIONS}/*.json") if RESCORING in _object_in(path)]
+        return [path for name, path in named.items() if _WRITTEN_BY_A_RUN.fullmatch(name)] + of_a_sweep
+
+    def refuse_own_files(self, inputs: Iterable[str]) -> None:
+        """A run writes over its own files, so none of them can be what it reads."""
+        own = {path.resolve() for path in self.own_files()}
+        for location in inputs:
+            if own.intersection(path.resolve() for path in local_files(location)):
+                raise TrainingError(f"{location} is an input, and a run in {self.path} writes it; choose another -s")
 
     @contextlib.contextmanager
     def claimed(self, recover: bool, force: bool) -> Iterator[None]:
@@ -69,7 +82,7 @@ class RunFolder:
             raise TrainingError(f"{self.path} is a file; name a folder for the run")
         if (self.path / RUN).exists():
             self.read(RUN)
-        if not self.is_run and any(not _is_scratch(path) for path in self.path.glob("*")):
+        if not self.is_run and any(path.name != _LOCK and not _is_scratch(path) for path in self.path.glob("*")):
             raise TrainingError(
                 f"{self.path} is not empty and is not a run, so it is left alone; choose another with -s"
             )
@@ -87,14 +100,36 @@ class RunFolder:
                 yield
         finally:
             if is_new and not self.is_run:
-                shutil.rmtree(self.path, ignore_errors=True)
+                (self.path / _LOCK).unlink(missing_ok=True)
+                with contextlib.suppress(OSError):  # Someone has put a file in it since.
+                    self.path.rmdir()
+
+    def config_changes(self, config: Json) -> list[tuple[str, Any, Any]]:
+        """The first release counted every word, which a config now has to ask for. That is no change."""
+        changes = differences(essential(self.read(CONFIG)), essential(config))
+        return [change for change in changes if change != ("featurizer.min_word_passages", ABSENT, 1)]
+
+    def evaluations(self) -> dict[str, Json]:
+        """The stored evaluations of the model that the run has now, by name. Those of an earlier one are stale."""
+        archive, current = self.path / ARCHIVE_NAME, {}
+        paths = sorted(self.path.glob(f"{EVALUATIONS}/*.json"))
+        model = file_checksum(archive) if paths and archive.exists() else None
+        for path in paths:
+            result = _object_in(path)
+            if "model_sha256" in result:
+                is_current = model in (None, result["model_sha256"])
+            else:  # The first release did not say which model it had scored.
+                is_current = model is None or path.stat().st_mtime >= archive.stat().st_mtime
+            if is_current and "data_sha256" in result:
+                current[path.stem] = result
+        return current
 
     def check_same_config(self, config: Json) -> None:
         if not (self.path / CONFIG).exists():
             return
         changes = [
             f"\n  {path}: {json.dumps(old)} -> {json.dumps(new)}"
-            for path, old, new in differences(essential(self.read(CONFIG)), essential(config))
+            for path, old, new in self.config_changes(config)
             if not (path == "trainer.num_epochs" and _is_raised(old, new))
         ]
         if changes:
@@ -107,9 +142,9 @@ class RunFolder:
 
     def begin(self, config: Json, record: Json, replace: bool) -> None:
         """Records the run. `replace` first deletes what an earlier run wrote, and no other file."""
-        for path in [*self.path.glob(f".*{PARTIAL_SUFFIX}"), *(self.own_files() if replace else ())]:
+        for path in [*filter(_is_scratch, self.path.glob("*")), *(self.own_files() if replace else ())]:
             if path.name != RUN:  # It marks the folder as a run, should the deleting be cut short.
-                shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
+                path.unlink()
         write_json(self.path / RUN, stamped(record))
         write_json(self.path / CONFIG, config)
 
@@ -125,12 +160,20 @@ def essential(config: Json) -> Json:
 
 def write_spans(path: Path, spans: Sequence[tuple[int | None, int | None]]) -> None:
     """The start and end of each question's answer, in the order of the data. They hold none of its text."""
-    with replacing(path) as scratch:
-        scratch.write_bytes(gzip.compress(json.dumps(spans).encode(), mtime=0))
+    write_bytes(path, gzip.compress(json.dumps(spans).encode(), mtime=0))
+
+
+def _object_in(path: Path) -> Json:
+    """Empty for a file that is no JSON object, as a user's notes may be."""
+    try:
+        value = json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return value if isinstance(value, dict) else {}
 
 
 def _is_scratch(path: Path) -> bool:
-    return path.name == _LOCK or path.name.endswith(PARTIAL_SUFFIX)
+    return _WRITTEN_BY_A_RUN.fullmatch(scratch_target(path) or "") is not None
 
 
 def _is_raised(old: Any, new: Any) -> bool:

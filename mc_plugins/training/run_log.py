@@ -6,8 +6,13 @@ from collections.abc import Callable, Iterator
 from logging.handlers import MemoryHandler
 from pathlib import Path
 
+from mc_plugins.locations import without_secrets
+
 
 class _LogFile(logging.FileHandler):
+    def format(self, record: logging.LogRecord) -> str:
+        return without_secrets(super().format(record))
+
     def handleError(self, record: logging.LogRecord) -> None:
         """On a full disk the next checkpoint fails too, and reports it once."""
 

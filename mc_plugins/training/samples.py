@@ -1,5 +1,7 @@
 """The windows to train on, each with its target, and their order in an epoch."""
 
+import dataclasses
+import functools
 import itertools
 import logging
 from collections import Counter, defaultdict
@@ -10,11 +12,13 @@ import numpy as np
 
 from mc_plugins.data import Featurizer
 from mc_plugins.data.batching import shuffled_batches
+from mc_plugins.data.capitals import normalize_passage, normalize_question
 from mc_plugins.data.featurizer import covering_tokens
+from mc_plugins.data.normal_form import Normalized
 from mc_plugins.data.retrieval import Retriever
 from mc_plugins.errors import DataError
 from mc_plugins.training.settings import TrainingFilter
-from mc_plugins.types import Array, Encoded, Example, Window
+from mc_plugins.types import Answer, Array, Encoded, Example, Window
 
 logger = logging.getLogger(__name__)
 
@@ -43,6 +47,27 @@ def reason_to_drop(limits: TrainingFilter, question: Encoded, passage: Encoded, 
 def answer_tokens(example: Example, passage: Encoded) -> tuple[int, int] | None:
     """The tokens of the first gold answer that is in the passage."""
     return next(filter(None, (covering_tokens(passage.offsets, answer) for answer in example.answers or ())), None)
+
+
+def in_normal_form(examples: Sequence[Example]) -> list[Example]:
+    """The examples as a predictor would show them to the model, with their answers' offsets to match."""
+    passage_of = functools.cache(normalize_passage)
+
+    def moved(answer: Answer, passage: Normalized) -> Answer:
+        if answer.start is None:
+            return answer
+        start, end = passage.rewritten(answer.start, answer.start + len(answer.text))
+        return Answer(passage.text[start:end], start)
+
+    def rewritten(example: Example) -> Example:
+        passage = passage_of(example.context)
+        question = normalize_question(example.question, [passage.text]).text
+        if (question, passage.text) == (example.question, example.context):
+            return example
+        answers = example.answers and tuple(moved(answer, passage) for answer in example.answers)
+        return dataclasses.replace(example, question=question, context=passage.text, answers=answers)
+
+    return [rewritten(example) for example in examples]
 
 
 class TrainingSet:

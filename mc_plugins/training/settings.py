@@ -51,7 +51,8 @@ class TrainerSettings:
 
     `patience` stops after that many epochs without a better validation F1. `moving_average` is the decay of the
     weight average that is validated and saved. `train_sample` training questions are scored each epoch too.
-    `compile` trains on padded batches through CUDA graphs, where the device and the model allow it.
+    `pull_to_initial` moves the weights that share of the way back to where they started after each step, so that
+    fine-tuning forgets less. `compile` trains through CUDA graphs, where the device and the model allow it.
     """
 
     num_epochs: PositiveInt = 10
@@ -59,6 +60,7 @@ class TrainerSettings:
     optimizer: Optimizer = field(default_factory=lambda: Adam(lr=0.001))
     learning_rate_scheduler: Schedule = field(default_factory=Constant)
     moving_average: Rate | None = None
+    pull_to_initial: Rate = 0.0
     grad_norm: PositiveFloat | None = None
     num_gradient_accumulation_steps: PositiveInt = 1
     train_sample: NonNegativeInt = 1000
@@ -73,13 +75,15 @@ class Experiment:
     """A whole config.
 
     Validation uses `validation_data_path` or a `holdout` of the training data; with neither, the last epoch is
-    kept. `initial_model` is a MODEL to start from, whose featurizer and model the config must repeat.
+    kept. `test_holdout` is set aside before that, chooses nothing, and is scored once at the end.
+    `initial_model` is a MODEL to start from, whose featurizer and model the config must repeat.
     """
 
     train_data_path: str
     model: Lazy[Model]
     validation_data_path: str | None = None
     holdout: Holdout | None = None
+    test_holdout: Holdout | None = None
     dataset_reader: DatasetReader = field(default_factory=AutoReader)
     training_filter: TrainingFilter = field(default_factory=TrainingFilter)
     featurizer: Featurizer = field(default_factory=WordFeaturizer)

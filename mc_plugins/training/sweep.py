@@ -12,13 +12,15 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import Field
 
 from mc_plugins.config import build
-from mc_plugins.config.jsonnet import find_config, load_config
+from mc_plugins.config.jsonnet import Overrides, find_config, load_config, parse_overrides
 from mc_plugins.config.overrides import apply_overrides
-from mc_plugins.errors import ConfigError, McError
-from mc_plugins.inference.archive import ARCHIVE_NAME, CONFIG
+from mc_plugins.errors import ConfigError, McError, TrainingError
+from mc_plugins.files import file_checksum, write_json
 from mc_plugins.inference.settings import Decoding, Scoring
-from mc_plugins.training.preparation import check_experiment
-from mc_plugins.training.run_folder import EVALUATIONS, METRICS, RunFolder, essential
+from mc_plugins.locations import local_files
+from mc_plugins.training.preparation import check_experiment, input_checksums, other_inputs, read_splits
+from mc_plugins.training.run_folder import EVALUATIONS, METRICS, RESCORING, RUN, RunFolder
+from mc_plugins.training.settings import Experiment
 from mc_plugins.types import Json
 
 
@@ -50,32 +52,65 @@ class Planned(NamedTuple):
     def is_trained(self) -> bool:
         folder = self.folder
         is_finished = (folder.path / METRICS).exists() and folder.read(METRICS)["finished"]
-        return is_finished and essential(folder.read(CONFIG)) == essential(self.config)
+        return is_finished and not folder.config_changes(self.config)
 
-    def commands(self, config_path: Path) -> list[list[str]]:
-        """What is left to do: a finished run with current evaluations needs nothing."""
-        path, is_trained = self.folder.path, self.is_trained
-        commands = [] if is_trained else [["train", str(config_path), "-s", str(path), "--recover"]]
-        for name, rescoring in self.evaluations.items():
-            result = path / EVALUATIONS / f"{name}.json"
-            if not (is_trained and result.exists() and result.stat().st_mtime >= (path / ARCHIVE_NAME).stat().st_mtime):
-                data = rescoring.data or self.config.get("validation_data_path")
-                scored = [data] if data else [self.config["train_data_path"], "--holdout"]
-                commands.append(
-                    [
-                        "evaluate",
-                        str(path),
-                        *scored,
-                        "-o",
-                        json.dumps(rescoring.overrides),
-                        "--output-file",
-                        str(result),
-                    ]
-                )
-        return commands
+    def unscored(self) -> list[str]:
+        """The evaluations that are missing, or were made from another model, other data or other overrides."""
+        stored = self.folder.evaluations()
+        return [name for name in self.evaluations if stored.get(name, {}).get(RESCORING) != self._origin(name)]
+
+    def scoring_command(self, name: str) -> list[str]:
+        data, is_holdout = self._data(name)
+        options = ["-o", json.dumps(self.evaluations[name].overrides), "--output-file", str(self._result(name))]
+        return ["evaluate", str(self.folder.path), data, *(["--holdout"] if is_holdout else []), *options]
+
+    def mark_scored(self, name: str) -> None:
+        write_json(self._result(name), self.folder.evaluations()[name] | {RESCORING: self._origin(name)})
+
+    def _result(self, name: str) -> Path:
+        return self.folder.path / EVALUATIONS / f"{name}.json"
+
+    def _data(self, name: str) -> tuple[str, bool]:
+        data = self.evaluations[name].data or self.config.get("validation_data_path")
+        return (data, False) if data else (self.config["train_data_path"], True)
+
+    def _origin(self, name: str) -> Json:
+        data, is_holdout = self._data(name)
+        files = [file_checksum(path) for path in local_files(data)[:1]]
+        return {"files": files, "holdout": is_holdout, "overrides": self.evaluations[name].overrides}
 
 
-def plan_sweep(file: str, root: Path, overrides: Json, seeds: Sequence[int] = ()) -> list[Planned]:
+class _InputCheck:
+    """Refuses a run whose inputs have changed since it began. Data that runs share is read once."""
+
+    _DATA_KEYS = (
+        "train_data_path",
+        "validation_data_path",
+        "dataset_reader",
+        "holdout",
+        "test_holdout",
+        "training_filter",
+    )
+
+    def __init__(self) -> None:
+        self._data: dict[str, Json] = {}
+        self._inputs: dict[str, Json] = {}
+
+    def __call__(self, folder: RunFolder, config: Json, experiment: Experiment) -> None:
+        recorded = folder.read(RUN)
+        data_key = json.dumps([recorded["data"], *map(config.get, self._DATA_KEYS)], sort_keys=True)
+        if data_key not in self._data:
+            self._data[data_key] = read_splits(experiment, recorded["data"]).record()
+        folder.check_same_data(self._data[data_key])
+        inputs_key = json.dumps(other_inputs(experiment))
+        if inputs_key not in self._inputs:
+            self._inputs[inputs_key] = input_checksums(experiment)
+        for name, checksum in recorded.get("inputs", {}).items():
+            if self._inputs[inputs_key].get(name, checksum) != checksum:
+                raise TrainingError(f"cannot go on with {folder.path}, because its {name} file has changed")
+
+
+def plan_sweep(file: str, root: Path, overrides: Overrides, seeds: Sequence[int] = ()) -> list[Planned]:
     """Every run of a sweep, each checked. Seeds vary slowest, so that a sweep cut short has whole tables."""
     path = find_config(file)
     sweep = build(Sweep, load_config(path))
@@ -85,7 +120,7 @@ def plan_sweep(file: str, root: Path, overrides: Json, seeds: Sequence[int] = ()
             raise ConfigError(f"evaluations.{name}: use letters, digits, '_' and '-' in the name")
         for key, kind in (("decoding", Decoding), ("scoring", Scoring)):
             build(kind, apply_overrides({}, rescoring.overrides).get(key, {}), f"evaluations.{name}.overrides.{key}")
-    planned = []
+    planned, layers, check_inputs = [], parse_overrides(overrides), _InputCheck()
     for seed, source, values in itertools.product(
         seeds or sweep.seeds, sources, itertools.product(*sweep.grid.values())
     ):
@@ -93,11 +128,11 @@ def plan_sweep(file: str, root: Path, overrides: Json, seeds: Sequence[int] = ()
         name = ",".join([source.stem, *(f"{key}={_label(value, sweep.grid[key])}" for key, value in point.items())])
         folder = RunFolder(root / name / f"seed_{seed}")
         try:
-            config = load_config(source, sweep.overrides)
-            for changes in (overrides, point, {"random_seed": seed}):
-                config = apply_overrides(config, changes)
-            check_experiment(config)
+            config = load_config(source, [sweep.overrides, *layers, point, {"random_seed": seed}])
+            experiment = check_experiment(config)
             folder.check_same_config(config)
+            if folder.is_run:
+                check_inputs(folder, config, experiment)
         except McError as error:
             raise ConfigError(f"{name}: {error}") from error
         planned.append(Planned(folder, config, sweep.evaluations))

@@ -4,6 +4,7 @@ import enum
 import itertools
 import logging
 import queue
+import signal
 import subprocess
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,8 @@ import torch
 
 from mc_plugins.files import write_json
 from mc_plugins.inference.hardware import named_devices
-from mc_plugins.training.launcher import child_environment, mcrun_command, reads_words, usable_cores
+from mc_plugins.training.children import release, send_signal, start_child, usable_cores
+from mc_plugins.training.launcher import reads_words
 from mc_plugins.training.sweep import Planned
 from mc_plugins.training.time_slot import TimeSlot
 
@@ -25,7 +27,7 @@ _CORES_A_RUN = 2
 
 class Outcome(enum.Enum):
     FINISHED = enum.auto()
-    OUT_OF_TIME = enum.auto()
+    STOPPED = enum.auto()
     FAILED = enum.auto()
 
 
@@ -58,6 +60,7 @@ class SweepRunner:
         self._free: queue.SimpleQueue[str] = queue.SimpleQueue()
         for place in places:
             self._free.put(place)
+        self._is_interrupted = False
         self._processes: list[subprocess.Popen[bytes]] = []
 
     def run(self, planned: Sequence[Planned]) -> list[Outcome]:
@@ -66,42 +69,57 @@ class SweepRunner:
         try:
             return list(pool.map(self._carry_out, planned))
         finally:  # When the sweep is interrupted, its runs get the chance to save.
+            self._is_interrupted = True
             pool.shutdown(wait=False, cancel_futures=True)
             for process in self._processes:
-                process.terminate()
+                send_signal(process, signal.SIGTERM)
             pool.shutdown()
 
     def _carry_out(self, run: Planned) -> Outcome:
-        path, place = run.folder.path, self._free.get()
-        config_path = path.with_suffix(".json")
-        try:
-            commands = run.commands(config_path)
-            if not commands:
-                logger.info("%s: finished already", path)
-            for command in commands:
-                # The first command starts however late it is, so that a sweep in short slots gets to its end.
-                if self._processes and not self._slot.has_room():
-                    return Outcome.OUT_OF_TIME
-                if command is commands[0]:
-                    logger.info("%s: started on %s", path, place)
-                    write_json(config_path, run.config)
-                limit = self._slot.as_option() if command[0] == "train" else []
-                if not self._succeeds(run, [*command, *limit, "--device", place, *self._options]):
-                    return Outcome.FAILED
-                if not run.is_trained:
-                    return Outcome.OUT_OF_TIME
+        if run.is_trained and not run.unscored():
+            logger.info("%s: finished already", run.folder.path)
             return Outcome.FINISHED
+        place = self._free.get()
+        try:
+            return self._train_and_score(run, ["--device", place, *self._options])
         finally:
             self._free.put(place)
+
+    def _train_and_score(self, run: Planned, options: Sequence[str]) -> Outcome:
+        path = run.folder.path
+        if not self._may_start():
+            return Outcome.STOPPED
+        logger.info("%s: started", path)
+        if not run.is_trained:
+            write_json(path.with_suffix(".json"), run.config)
+            command = ["train", str(path.with_suffix(".json")), "-s", str(path), "--recover", *self._slot.as_option()]
+            if not self._succeeds(run, [*command, *options]):
+                return Outcome.FAILED
+            if not run.is_trained:
+                return Outcome.STOPPED
+        for name in run.unscored():
+            if not self._may_start():
+                return Outcome.STOPPED
+            if not self._succeeds(run, [*run.scoring_command(name), *options]):
+                return Outcome.FAILED
+            run.mark_scored(name)
+        return Outcome.FINISHED
+
+    def _may_start(self) -> bool:
+        """The first command starts however late it is, so that a sweep in short slots gets to its end."""
+        return not self._is_interrupted and (not self._processes or self._slot.has_room())
 
     def _succeeds(self, run: Planned, arguments: Sequence[str]) -> bool:
         path = run.folder.path
         log_path = path.with_suffix(".log")
         with log_path.open("ab") as log:
-            environment = child_environment(self._count)
-            process = subprocess.Popen(mcrun_command(arguments), stdout=log, stderr=log, env=environment)
+            process = start_child(arguments, self._count, stdout=log, stderr=log)
         self._processes.append(process)
-        if process.wait():
+        process.wait()
+        release(process)
+        if process.returncode and self._is_interrupted:
+            logger.info("%s: stopped; run the sweep again to go on", path)
+        elif process.returncode:
             last_line = log_path.read_text(encoding="utf-8", errors="replace").strip().rpartition("\n")[2]
             cause = last_line.removeprefix("error: ")
             logger.warning("%s failed (status %d; see %s): %s", path, process.returncode, log_path, cause)

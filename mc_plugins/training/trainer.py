@@ -10,13 +10,15 @@ import time
 import torch
 from torch import Tensor
 
+from mc_plugins.data.fingerprints import TRAINING, VALIDATION, already_seen, fingerprints, warn_if_trained_on
 from mc_plugins.errors import TrainingError
 from mc_plugins.files import write_json
 from mc_plugins.inference.archive import ARCHIVE_NAME, Archive
-from mc_plugins.inference.loading import LoadedModel
+from mc_plugins.inference.loading import LoadedModel, load_model
 from mc_plugins.inference.torch_network import distinct_state, pack_tensors
 from mc_plugins.training.checkpoints import Checkpoint, Progress, save_checkpoint
 from mc_plugins.training.feeding import Feeder, spare_helpers
+from mc_plugins.training.final_test import f1_of_each, final_test
 from mc_plugins.training.interrupts import Interrupts
 from mc_plugins.training.learner import Learner
 from mc_plugins.training.monitor import Events, epoch_display
@@ -59,6 +61,10 @@ class Trainer:
         self._writer = Writer(in_background=learner.is_tuned)
         self._events: Events | None = None
         self._saved_at = time.monotonic()
+        self._trained_on = fingerprints(prepared.training.examples, TRAINING)
+        self._validated_on = [fingerprints(prepared.validation, VALIDATION)] if prepared.validation else []
+        self._validation_seen: dict[str, int] = {}
+        self._test: Json = {}
 
     @property
     def step(self) -> int:
@@ -78,10 +84,19 @@ class Trainer:
                 stack.callback(self._events.close)
             stack.callback(self._writer.close)
             stack.enter_context(self._interrupts.handled())
-            if initial and self.prepared.validation:
+            if initial:
                 self._enter_initial_model(initial)
+            self._validation_seen = already_seen(
+                [*self.progress.initial_seen, self._trained_on], self.prepared.validation
+            )
+            warn_if_trained_on(self._validation_seen, len(self.prepared.validation), "validation")
             self._write_summary()
             self._train_within(slot, feeder)
+            if self.is_finished and self.prepared.test and self.workers.is_first:
+                self._writer.wait()
+                kept = load_model(self.folder.path, device=self.workers.device)
+                self._test = {"test": final_test(kept, self.prepared.test, self.progress.initial_test)}
+                self._write_summary()
         if not self.is_finished:
             logger.info("the time is up at %s, batch %d; run it again to go on", self._title(), self.progress.batch)
         elif self.progress.epoch < self.settings.num_epochs:
@@ -106,12 +121,17 @@ class Trainer:
 
     def _enter_initial_model(self, initial: LoadedModel) -> None:
         """The model that fine-tuning starts from is the one to beat."""
+        self.progress.initial_seen = initial.meta.get("seen", [])
+        if self.prepared.test and self.workers.is_first:
+            self.progress.initial_test = f1_of_each(initial, self.prepared.test)
+        if not self.prepared.validation:
+            return
         scoring = self.prepared.experiment.scoring
         evaluation = evaluate_together(initial.predictor, self.prepared.validation, scoring, self.workers)
         self.progress.initial = prefixed("validation", evaluation)
         logger.info("before training: %s", _scores(self.progress.initial))
         if self.workers.is_first:
-            held_out = {"holdout": self.config.get("holdout")}
+            held_out = {key: self.config.get(key) for key in ("holdout", "test_holdout")}
             archive = dataclasses.replace(initial.to_archive("fine-tuning"), config=initial.config | held_out)
             archive.write(self.folder.path / ARCHIVE_NAME, compression=1)
         self._save()
@@ -167,11 +187,12 @@ class Trainer:
             "validation_seconds": time.perf_counter() - began,
             **scores,
         }
-        self.progress = Progress([*progress.history, metrics], initial=progress.initial, setup=progress.setup)
+        self.progress = progress.after_epoch(metrics)
         is_best = self.progress.best is metrics
         if self.workers.is_first:
             if is_best:
-                meta = {"data": self.data, "metrics": {"epoch": metrics["epoch"], **scores}}
+                seen = [*progress.initial_seen, self._trained_on, *self._validated_on]
+                meta = {"data": self.data, "metrics": {"epoch": metrics["epoch"], **scores}, "seen": seen}
                 archive = Archive(self.config, meta, self.prepared.experiment.featurizer.files(), weights)
                 write_quickly = functools.partial(archive.with_decoding(decoding).write, compression=1)
                 self._writer.write(write_quickly, self.folder.path / ARCHIVE_NAME)
@@ -206,6 +227,8 @@ class Trainer:
                 for key, value in (best or progress.initial or {}).items()
                 if key.endswith(("_exact_match", "_f1", "answerable"))
             },
+            "validation_already_seen": self._validation_seen,
+            **self._test,
         }
 
     def _write_summary(self) -> None:

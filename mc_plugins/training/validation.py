@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mc_plugins.inference.evaluation import Evaluation, questions_of, run_evaluation
-from mc_plugins.inference.predictor import DEFAULT_BATCH_SIZE, Predictor, work_of
+from mc_plugins.inference.predictor import DEFAULT_BATCH_SIZE, Passage, Predictor, work_of
 from mc_plugins.inference.settings import Decoding, Scoring
 from mc_plugins.inference.torch_network import TorchNetwork, to_tensors
 from mc_plugins.training.preparation import Prepared
 from mc_plugins.training.workers import Workers
-from mc_plugins.types import Encoded, Example, Json, Prediction, Span
+from mc_plugins.types import Example, Json, Prediction, Span
 
 # Answering keeps nothing for a backward pass, so this many training batches fit where one did.
 _TRAINING_BATCHES_IN_A_PASS = 4
@@ -80,7 +80,7 @@ class _ResidentQuestions:
     ) -> None:
         self._predictor = predictor
         self._network = network
-        passages: dict[str, Encoded] = {}
+        passages: dict[str, Passage] = {}
         self._jobs = [predictor.prepare(each, 1, passages, scoring.cut_passages) for each in questions_of(examples)]
         self._batches = [
             (work, batch["passage_mask"], to_tensors(batch, network.device))
@@ -89,7 +89,7 @@ class _ResidentQuestions:
 
     def answer(self) -> list[Prediction]:
         for job in self._jobs:
-            job.restart()
+            job.readings.clear()
         # Every pass is queued before the first result is read.
         logits = [self._network.logits(tensors) for _, _, tensors in self._batches]
         for (work, mask, _), both in zip(self._batches, logits, strict=True):

@@ -69,7 +69,10 @@ def join_workers(device_name: str | None) -> Iterator[Workers]:
     backend = "nccl" if device.type == "cuda" else "gloo"
     with _current(device):
         with _peers_alive():
-            distributed.init_process_group(backend, os.environ.get(RENDEZVOUS_VARIABLE), world_size=count, rank=rank)
+            # As a file:// address, a path with a space or a question mark would reach torch mangled.
+            meeting = os.environ.get(RENDEZVOUS_VARIABLE)
+            store = distributed.FileStore(meeting, count) if meeting else None  # type: ignore[attr-defined]
+            distributed.init_process_group(backend, store=store, world_size=count, rank=rank)
         yield Workers(device, rank, count)
         distributed.destroy_process_group()
 

@@ -1,3 +1,4 @@
+import gzip
 import json
 import os
 import subprocess
@@ -43,12 +44,11 @@ def test_a_bad_record_costs_only_itself(tiny_run, tmp_path, mcrun, monkeypatch):
     result = mcrun("predict", tiny_run, write_lines(tmp_path / "a.jsonl", [*bad.values(), "", *good]))
     assert result.status == 1
     for number, (message, line) in enumerate(zip(bad, result.lines, strict=False), start=1):
-        assert line.keys() == {"id", "error"}
+        assert line.keys() == {"id", "error", "record", "where"}
         assert line["error"].startswith(f"line {number}: ")
         assert message in line["error"]
-    assert result.lines[len(bad) :] == [
-        {"id": each, "answer": "x", "start": 0, "end": 1, "score": pytest.approx(1, abs=1e-5)} for each in ids
-    ]
+    answered = [(line["id"], line["answer"], line["record"], line["where"]) for line in result.lines[len(bad) :]]
+    assert answered == [(each, "x", 10 + n, f"line {11 + n}") for n, each in enumerate(ids)]
 
 
 def test_predict_takes_a_pretty_printed_file_an_empty_one_and_shards(tiny_run, tmp_path, mcrun):
@@ -65,7 +65,7 @@ def test_top_k_and_contexts(tmp_path, mcrun):
     one, several = mcrun(
         "predict", "builtin", write_lines(tmp_path / "a.jsonl", records), "--top-k", 3, "--max-span-tokens", 1
     ).lines
-    assert list(one) == ["id", "answer", "start", "end", "score", "answers"]
+    assert list(one) == ["id", "answer", "start", "end", "score", "answers", "record", "where"]
     assert [list(each) for each in one["answers"]] == [["answer", "start", "end", "score"]] * 3
     assert all(" " not in each["answer"] for each in one["answers"])
     assert (several["answer"], several["context_index"]) == ("1932", 1)
@@ -105,9 +105,9 @@ def test_a_failure_leaves_the_output_file_and_an_input_is_never_one(tiny_run, tm
     for command in ("predict", "evaluate"):
         for target in (data, tmp_path / "alias", tiny_run / "model.tar.gz"):
             assert "is also an input" in mcrun(command, tiny_run, data, "--output-file", target).error
-    data.write_bytes(data.read_bytes() + b"\xff\n")
+    data.write_bytes(gzip.compress(data.read_bytes())[:-9])
     for command in ("predict", "evaluate"):
-        assert "not UTF-8" in mcrun(command, tiny_run, data, "--output-file", output).error
+        assert "cut short" in mcrun(command, tiny_run, data, "--output-file", output).error
     assert output.read_text() == "old\n"
     assert not list(tmp_path.glob(".*"))
 

@@ -1,9 +1,9 @@
 import pytest
-from samples import quick_config, write_lines
+from samples import config_file, quick_config, write_lines
 
 from mc_plugins.config import Registrable
 from mc_plugins.config.jsonnet import load_config
-from mc_plugins.config.overrides import apply_overrides
+from mc_plugins.config.overrides import DEFAULT_TYPES, apply_overrides
 from mc_plugins.errors import ConfigError
 from mc_plugins.nn import Seq2SeqEncoder
 from mc_plugins.training.preparation import check_experiment
@@ -109,3 +109,22 @@ def test_a_name_cannot_be_taken_twice():
     with pytest.raises(ConfigError, match="'lstm' is taken"):
         Seq2SeqEncoder.register("lstm")(type("Other", (Seq2SeqEncoder,), {}))
     assert issubclass(Seq2SeqEncoder.by_name("lstm"), Registrable)
+
+
+def test_several_overrides_apply_in_order(tmp_path, mcrun):
+    layers = ["{'trainer.num_epochs': 1, holdout: {by: 'tail'}}", "{holdout: null}", "{holdout: {fraction: 0.5}}"]
+    mcrun("train", config_file(tmp_path), "-s", tmp_path / "run", *(part for each in layers for part in ("-o", each)))
+    config = load_config(tmp_path / "run" / "config.json")
+    assert (config["trainer"]["num_epochs"], config["holdout"]) == (1, {"fraction": 0.5})
+
+
+def test_changing_a_type_that_was_defaulted_drops_its_keys():
+    config = {"trainer": {"optimizer": {"lr": 1, "eps": 2}}}
+    changed, same = (load_config(config, {"trainer.optimizer": {"type": name, "lr": 3}}) for name in ("sgd", "adam"))
+    assert changed["trainer"]["optimizer"] == {"type": "sgd", "lr": 3}
+    assert same["trainer"]["optimizer"] == {"type": "adam", "lr": 3, "eps": 2}
+
+
+def test_the_overrides_know_every_default_type():
+    kinds = [kind for kind in Registrable.__subclasses__() if kind.__module__.startswith("mc_plugins")]
+    assert sorted(DEFAULT_TYPES.values()) == sorted(kind.default_type for kind in kinds if kind.default_type)

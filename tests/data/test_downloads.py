@@ -1,12 +1,16 @@
 import hashlib
 import http.server
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from mc_plugins.config.jsonnet import load_config
 from mc_plugins.data import downloads
 from mc_plugins.data.downloads import locate
 from mc_plugins.errors import DataError
+from mc_plugins.locations import split_zip
 
 BODY = b"0123456789" * 100
 
@@ -19,6 +23,7 @@ def site(tmp_path, monkeypatch):
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             behaviour = script.pop(0)
+            time.sleep(0.3 if behaviour == "slow" else 0)
             self.send_response(behaviour if isinstance(behaviour, int) else 200)
             self.send_header("Content-Length", str(len(BODY)))
             self.end_headers()
@@ -56,7 +61,7 @@ def test_a_failed_download_leaves_nothing_and_says_where_to_put_the_file(
     monkeypatch.setitem(downloads.KNOWN_SHA256, url, hashlib.sha256(BODY).hexdigest())
     with pytest.raises(DataError, match=f"{cause}.*put data.json or data.json.gz in a folder and set MCRUN_DATA"):
         locate(url)
-    assert not list((tmp_path / "cache").iterdir())
+    assert all(path.suffix == ".lock" for path in (tmp_path / "cache").iterdir())
 
 
 def test_mcrun_data_stands_in_for_a_download(site, tmp_path, monkeypatch):
@@ -66,3 +71,17 @@ def test_mcrun_data_stands_in_for_a_download(site, tmp_path, monkeypatch):
         (tmp_path / name).touch()
     assert locate(url).path == tmp_path / "data.json.gz"
     assert locate(f"({url}.zip)inner/member.txt") == (tmp_path / "member.txt", None)
+
+
+def test_workers_that_want_one_file_download_it_once(site):
+    url, script = site
+    script += ["slow"] * 4
+    with ThreadPoolExecutor(4) as pool:
+        paths = set(pool.map(lambda _: locate(url).path, range(4)))
+    assert ([path.read_bytes() for path in paths], len(script)) == ([BODY], 3)
+
+
+def test_every_download_of_the_shipped_configs_has_a_checksum():
+    config = load_config("bidaf")
+    locations = config["train_data_path"], config["validation_data_path"], config["featurizer"]["vectors"]["path"]
+    assert {split_zip(each)[0] for each in locations} == downloads.KNOWN_SHA256.keys()

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from samples import write_lines
 
 from mc_plugins import Answer
-from mc_plugins.data.labelled import place_answer, read_dataset
+from mc_plugins.data.labelled import read_dataset
+from mc_plugins.data.placing import place_answer
 from mc_plugins.data.readers import AutoReader
 from mc_plugins.errors import DataError
 
@@ -61,6 +62,22 @@ FILES = {
     "list.json": json.dumps([dict(zip(HEADER, row, strict=True)) for row in ROWS]),
     "passage.jsonl": lines(lambda q, c, a: {"Question": q, "passage": c, "answers": [a]}),
     "mrqa.jsonl": '{"header": {"dataset": "x"}}\n' + lines(mrqa_record),
+    "table_as.json": table([HEADER, *ROWS]),
+    "wrapped.jsonl": lines(lambda q, c, a: {"question": [q], "context": [c], "answers": json.dumps([a])}),
+    "wrapped.csv": table([HEADER, *([q, str([c]), json.dumps({"text": [a]})] for q, c, a in ROWS)]),
+    "numpy2.csv": table(
+        [[*HEADER, "answer_start"], *([q, c, f"[np.str_('{a}')]", "[np.int64(1)]"] for q, c, a in ROWS)]
+    ),
+    "label_studio.csv": table(
+        [["question", "text", "label"], *([q, c, json.dumps([{"start": 1, "text": a}])] for q, c, a in ROWS)]
+    ),
+    "doccano.jsonl": lines(
+        lambda q, c, a: {
+            "text": c,
+            "question": q,
+            "entities": [{"start_offset": c.index(a), "end_offset": c.index(a) + len(a)}],
+        }
+    ),
     "clean.csv": table([HEADER, *ROWS]),
     "excel.CSV": "\ufeff" + table([HEADER, *ROWS], lineterminator="\r\n"),
     "semicolons.csv": table([HEADER, *ROWS], delimiter=";"),
@@ -149,12 +166,12 @@ def test_columns_can_be_mapped_and_an_unknown_table_says_what_it_needs(tmp_path)
         (
             "a.csv",
             "question,context,answer\nWo?,Köln,Köln".encode("cp1252"),
-            "a.csv is not UTF-8 text; save it as UTF-8",
+            "a.csv, line 2: not UTF-8 text; name its encoding with --encoding",
         ),
         ("a.tsv", "question\tcontext".encode("utf-16"), "a.tsv is not UTF-8"),
         ("a.jsonl", HF.encode() + b"{oops\n", "a.jsonl, line 3: not valid JSON"),
         ("a.jsonl", b'{"question": "Who?", "context": 5}', "line 1: 'context' must be a string, not a number"),
-        ("a.jsonl", b'{"question": "Who?", "context": "Al"}', "question 1 has no answers"),
+        ("a.jsonl", b'{"question": "Who?", "context": "Al"}', "line 1: it has no answers"),
         ("a.json", squad(indent=1).encode()[:-30], r"a.json: not valid JSON: .*line \d+"),
         ("a.json.gz", gzip.compress(HF.encode())[:-9], "is cut short or damaged"),
         (
@@ -163,7 +180,16 @@ def test_columns_can_be_mapped_and_an_unknown_table_says_what_it_needs(tmp_path)
             "needs an 'answer'. Found the columns: 'question', 'context', 'label'",
         ),
         ("a.json", b"", "holds no questions"),
-        ("a.xlsx", b"question,context", "not a readable .xlsx"),
+        ("a.xlsx", b"PK\x03\x04 and no more", "not a readable .xlsx"),
+        ("a.parquet", b"PAR1 and no more", "not a readable Parquet"),
+        ("a.csv", b"%PDF-1.7\n\xe2\xe3", "a.csv is a PDF"),
+        ("a.xls", b"\xd0\xcf\x11\xe0\xa1", "an old or encrypted Office file"),
+        ("a.json", b'{\n"question": "a"}\n{\n"question": "b"}', "as a list, or each on one line"),
+        (
+            "a.csv",
+            b"question,context,answer,is_impossible\nWho?,Al ran.,Al,true",
+            "line 2: 'is_impossible' is true, but",
+        ),
     ],
 )
 def test_a_bad_file_is_refused_with_its_place(name, data, message, tmp_path):
@@ -192,6 +218,11 @@ def test_a_wrong_offset_moves_to_its_text(start, tmp_path, caplog):
         ("In 1987, 7 ships sank.", Answer("7", 6), Answer("7", 6)),
         ("In the\nNorth Sea.", Answer("the north sea "), Answer("the\nNorth Sea", 3)),
         ("At Al’s mill.", Answer("Al's"), Answer("Al’s", 3)),
+        ("It is 5.5 kg in 5 boxes.", Answer("5"), Answer("5", 16)),
+        ("A ﬁlter, or a filter.", Answer("filter", 2), Answer("ﬁlter", 2)),
+        ("äääääääää 3 or 2, 3", Answer("3", 19), Answer("3", 10)),
+        ("It is 12.5 or 1,932 m.", Answer("1932.0"), Answer("1,932", 14)),
+        ("On 3 May or 4 May 1987.", Answer("1987-05-04 00:00:00"), Answer("4 May 1987", 12)),
         ("In Oslo.", Answer("Bergen", 3), Answer("Bergen", None)),
     ],
 )

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from samples import BRIDGE
@@ -12,7 +13,7 @@ import mc_plugins
 from mc_plugins import testing
 from mc_plugins.data.tokenizers import is_blank
 from mc_plugins.data.words import WordFeaturizer
-from mc_plugins.errors import DataError
+from mc_plugins.errors import ConfigError, DataError
 from mc_plugins.inference.predictor import Predictor
 from mc_plugins.inference.settings import Decoding
 from mc_plugins.types import Question
@@ -43,13 +44,12 @@ def test_any_text_gets_answers_that_slice_out_of_it_in_any_batch(model, question
     assert [span.score for span in together] == pytest.approx([span.score for span in alone], abs=1e-5)
 
 
-def test_top_k_gives_only_real_distinct_spans_best_first(model):
-    short, _ = model.stream(
-        [{"question": "Colour?", "context": "Blue."}, {"question": "?", "context": BRIDGE}], top_k=20
-    )
-    assert sorted(span.answer for span in short.spans) == [".", "Blue", "Blue."]
-    assert [span.score for span in short.spans] == sorted((span.score for span in short.spans), reverse=True)
-    assert short.best.answer == model.answer("Colour?", "Blue.").answer
+def test_top_k_gives_only_real_spans_best_first(model):
+    records = [{"question": "Colour?", "context": "Blue"}, {"question": "?", "context": BRIDGE}]
+    short, long = model.stream(records, top_k=20)
+    assert [span.answer for span in short.spans] == ["Blue"]
+    assert [span.score for span in long.spans] == sorted((span.score for span in long.spans), reverse=True)
+    assert long.best.answer == model.answer("?", BRIDGE).answer
 
 
 def test_short_and_huge_tokens_are_answered(model):
@@ -59,7 +59,8 @@ def test_short_and_huge_tokens_are_answered(model):
 
 
 def test_an_answer_in_a_script_without_spaces_can_be_given(model):
-    assert "大阪" in [span.answer for span in model.answers("どこ？", "会議は月曜日に大阪で開かれた。", top_k=200)]
+    answers = model("どこ？", "会議は月曜日に大阪で開かれた。", top_k=200, max_answer_len=1)
+    assert {"大", "阪"} < {each["answer"] for each in answers}
 
 
 @pytest.mark.parametrize("name", ["builtin", "exported_builtin"])
@@ -137,3 +138,21 @@ def test_it_can_be_called_as_the_transformers_pipeline_was(builtin):
     assert (unhelpful["answer"], unhelpful["start"]) == ("", 0)
     with pytest.raises(DataError, match="'context' is empty"):
         builtin(question="Why?", context=" ")
+
+
+@pytest.mark.parametrize("device", [-1, torch.device("cpu")])
+def test_the_device_may_be_given_as_the_pipeline_took_it(tiny_run, device):
+    assert mc_plugins.load(tiny_run, device=device).predictor.network.device.type == "cpu"
+    with pytest.raises(ConfigError, match="'cuda:99' is not there"):
+        mc_plugins.load(tiny_run, device=99)
+
+
+def test_the_pipelines_windows_and_batch_size_hold_for_one_call():
+    shapes, text = [], "a " * 40 + "1932"
+    model = mc_plugins.Answerer(counting_predictor(shapes))
+    assert model("In what year?", text, max_seq_len=20, doc_stride=0, batch_size=2)["answer"] == "1932"
+    assert shapes == [(2, 16), (1, 16)]
+    model("In what year?", text)
+    assert shapes[2] == (4, 8)
+    with pytest.raises(DataError, match="did you mean 'doc_stride'"):
+        model("When?", text, stride=3)

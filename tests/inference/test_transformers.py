@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import string
 
 import pytest
 from samples import BRIDGE, tiny_bert
@@ -8,6 +9,8 @@ from samples import BRIDGE, tiny_bert
 import mc_plugins
 from mc_plugins import testing
 from mc_plugins.errors import McError
+from mc_plugins.nn.transformer import load_transformer
+from mc_plugins.types import TransformerInputs
 
 
 @pytest.fixture(scope="module")
@@ -15,18 +18,110 @@ def folder(tmp_path_factory):
     return tiny_bert(tmp_path_factory.mktemp("bert"))
 
 
-def test_a_folder_answers_as_the_library_itself_would(folder):
+def family(name, path):
+    """A tiny model of that family with random weights, saved with its own kind of tokenizer."""
     import transformers
 
-    encoded = transformers.AutoTokenizer.from_pretrained(folder)("When?", BRIDGE, return_tensors="pt")
-    output = transformers.AutoModelForQuestionAnswering.from_pretrained(folder)(**encoded)
-    places = [index for index, side in enumerate(encoded.sequence_ids()) if side == 1]
-    spans = [(a, b) for a in places for b in places if 0 <= b - a < 30]
-    first, last = max(spans, key=lambda span: output.start_logits[0, span[0]] + output.end_logits[0, span[1]])
+    if name == "bert":
+        return tiny_bert(path)
+    signs = sorted(set(string.ascii_letters + string.digits + ".,?"))
+    sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 8}
+    if name == "roberta":
+        pieces = ["<s>", "<pad>", "</s>", "<unk>", "<mask>", "Ġ", *signs]
+        tokenizer = transformers.RobertaTokenizer(vocab={piece: n for n, piece in enumerate(pieces)}, merges=[])
+        sizes |= {"max_position_embeddings": 514, "type_vocab_size": 1}
+    elif name == "albert":
+        pieces = ["<pad>", "<unk>", "[CLS]", "[SEP]", "[MASK]", "▁", *signs]
+        tokenizer = transformers.AlbertTokenizer(vocab=[(piece, -1.0) for piece in pieces])
+    else:
+        pieces = ["<unk>", "<s>", "</s>", "<cls>", "<sep>", "<pad>", "<mask>", "<eod>", "<eop>", "▁", *signs]
+        tokenizer = transformers.XLNetTokenizer(vocab=[(piece, -1.0) for piece in pieces])
+        sizes = {"d_model": 8, "n_layer": 1, "n_head": 2, "d_inner": 8}
+    tokenizer.save_pretrained(path)
+    config = transformers.AutoConfig.for_model(name, vocab_size=len(tokenizer), initializer_range=0.5, **sizes)
+    transformers.AutoModelForQuestionAnswering.from_config(config).save_pretrained(path)
+    return path
+
+
+def pipeline_answer(name, question, context):
+    """The start, end and score by the formula of transformers 4, whose softmax holds the passage and [CLS]."""
+    import transformers
+
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    side = int(tokenizer.padding_side == "right")
+    pair = (question, context) if side else (context, question)
+    encoded = tokenizer(*pair, return_tensors="pt", return_token_type_ids=True)
+    output = transformers.AutoModelForQuestionAnswering.from_pretrained(name)(**encoded)
+    places = [index for index, each in enumerate(encoded.sequence_ids()) if each == side]
+    allowed = [*places, encoded["input_ids"][0].tolist().index(tokenizer.cls_token_id)]
+    start, end = (logits[0, allowed].softmax(0).tolist() for logits in (output.start_logits, output.end_logits))
+    chars = [encoded.token_to_chars(place) for place in places]
+    spans = [(a, b) for a in range(len(places)) for b in range(a, min(a + 30, len(places)))]
+    texts = {(a, b): context[chars[a].start : chars[b].end].strip() for a, b in spans}
+    first, last = max(filter(texts.get, spans), key=lambda span: start[span[0]] * end[span[1]])
+    return texts[first, last], start[first] * end[last]
+
+
+@pytest.mark.parametrize("name", ["bert", "roberta", "albert", "xlnet"])
+def test_each_family_answers_and_scores_as_the_pipeline_did(name, tmp_path):
+    folder, context = family(name, tmp_path), "Jim vows, 1932."  # No piece repeats, so no answer does.
     model = mc_plugins.load(f"hf://{folder}", device="cpu")
-    best = model.answer("When?", BRIDGE)
-    assert (best.start, best.end) == (encoded.token_to_chars(first).start, encoded.token_to_chars(last).end)
+    answer, score = pipeline_answer(folder, "When?", context)
+    got = model("When?", context, align_to_words=False)
+    assert (got["answer"].strip(), got["score"]) == (answer, pytest.approx(score, rel=1e-4))
     testing.check_batch_independence(model)
+
+
+def test_an_answer_of_pieces_is_whole_words(folder):
+    context = "Ingeborg Halvorsrud was the mayor of Tromvik"
+    model = mc_plugins.load(f"hf://{folder}", device="cpu")
+    for each in model("Who?", context, top_k=9, max_answer_len=2):
+        assert each["answer"].split()[0] in context.split()
+        assert each["answer"].split()[-1] in context.split()
+
+
+def test_robertas_two_reserved_positions_are_not_offered(tmp_path):
+    name = f"hf://{family('roberta', tmp_path)}"
+    assert mc_plugins.load(name, overrides={"featurizer.window_tokens": 444}).answer("why " * 99, "a" * 999).answer
+    with pytest.raises(McError, match=r"take up to 514 positions, but .* has 512"):
+        mc_plugins.load(name, overrides={"featurizer.window_tokens": 446})
+
+
+@pytest.fixture
+def hub(folder, monkeypatch):
+    """Stands in for the hub's download. It has the tiny BERT at `v1`, and only pickled weights on `main`."""
+    import transformers
+
+    asked = []
+
+    def cached_files(path_or_repo_id, filenames, revision=None, **_):
+        asked.append(revision)
+        there = [
+            name for name in filenames if (folder / name).exists() and (revision == "v1" or "safetensors" not in name)
+        ]
+        return [str(folder / name) for name in there] or None
+
+    def convert(*_, **__):
+        pytest.fail("the model's name went to the conversion service")
+
+    monkeypatch.setattr(transformers.utils.hub, "cached_files", cached_files)
+    monkeypatch.setattr(transformers.modeling_utils, "auto_conversion", convert)
+    return asked
+
+
+def inputs_from_hub(folder, name):
+    architecture = json.loads((folder / "config.json").read_text())
+    return TransformerInputs(384, architecture, name)
+
+
+def test_pickled_weights_are_refused_without_a_call_to_the_converter(folder, hub):
+    with pytest.raises(McError, match="has no safetensors weights"):
+        load_transformer("AutoModelForQuestionAnswering", inputs_from_hub(folder, "someone/model"))
+
+
+def test_a_revision_can_be_pinned(folder, hub):
+    _, missing = load_transformer("AutoModelForQuestionAnswering", inputs_from_hub(folder, "someone/model@v1"))
+    assert (missing, set(hub)) == ([], {"v1"})
 
 
 @pytest.mark.parametrize("name", ["transformer", "transformer_gated_dmn"])
@@ -76,3 +171,12 @@ def test_a_model_without_a_trained_head_is_refused(folder, tmp_path):
 def test_a_hub_model_finds_an_answer_late_in_a_long_text():
     model = mc_plugins.load("hf://distilbert/distilbert-base-cased-distilled-squad")
     assert model.answer("When did the bridge open?", "Rain fell on the fields. " * 200 + BRIDGE).answer == "1932"
+
+
+@pytest.mark.skipif(not os.environ.get("MCRUN_TEST_HUB"), reason="needs a hub model: set MCRUN_TEST_HUB=1")
+def test_a_squad_2_model_is_unsure_where_the_text_does_not_say():
+    name, question = "deepset/roberta-base-squad2", "Who painted the ceiling?"
+    answer, score = pipeline_answer(name, question, BRIDGE)
+    got = mc_plugins.load(f"hf://{name}")(question, BRIDGE, align_to_words=False)
+    assert (got["answer"], got["score"]) == (answer, pytest.approx(score, rel=1e-2))
+    assert score < 1e-3

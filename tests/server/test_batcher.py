@@ -65,3 +65,14 @@ def test_two_workers_read_at_once_and_batch_the_waiting_requests_by_length():
     assert [each.result(0) for each in futures] == list("abcdef")
     assert sorted([network.next_batch(), network.next_batch()]) == [[10, 11], [30, 33]]
     assert batcher.records == 0
+
+
+def test_a_cancelled_request_frees_its_place_and_is_never_read():
+    batcher = batcher_of(network := HeldNetwork(), workers=1)
+    first = submit(batcher, "w")
+    assert network.next_batch() == [1]
+    assert submit(batcher, "x y z").cancel()
+    assert batcher.records == 1
+    network.go_on.set()
+    batcher.close()
+    assert (first.result(), network.batches.empty()) == ("w", True)

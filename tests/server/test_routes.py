@@ -1,5 +1,7 @@
 import json
+import re
 import signal
+import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -7,7 +9,12 @@ from pathlib import Path
 
 import pytest
 import requests
+import uvicorn
 from samples import BRIDGE, wait_for, write_lines
+
+from mc_plugins.server import listener
+from mc_plugins.server.app import Limits, create_app
+from mc_plugins.server.origins import Access
 
 ASKED = {"question": "When did the bridge open?", "context": BRIDGE}
 LONG = ASKED | {"context": "Rain fell on the quiet fields. " * 25_000 + BRIDGE}
@@ -15,6 +22,12 @@ LONG = ASKED | {"context": "Rain fell on the quiet fields. " * 25_000 + BRIDGE}
 
 def post(url, body, route="/predict", **options):
     return requests.post(url + route, data=body if isinstance(body, bytes) else json.dumps(body), timeout=60, **options)
+
+
+def connection_to(url, sent):
+    client = socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2])), timeout=20)
+    client.sendall(sent)
+    return client
 
 
 def is_busy(url, **options):
@@ -25,7 +38,8 @@ def test_requests_together_get_the_answers_of_predict(url, exported_builtin, mcr
     records = [ASKED | {"id": n, "context": "Bees hum. " * n + BRIDGE} for n in range(24)] + [
         {"id": "bad", "question": 1}
     ]
-    wanted = mcrun("predict", exported_builtin, write_lines(tmp_path / "a.jsonl", records)).lines[:-1]
+    lines = mcrun("predict", exported_builtin, write_lines(tmp_path / "a.jsonl", records)).lines[:-1]
+    wanted = [{key: value for key, value in line.items() if key not in ("record", "where")} for line in lines]
     with ThreadPoolExecutor(25) as pool:
         *good, bad = pool.map(lambda record: post(url, record), records)
     assert [each.json() for each in good] == [pytest.approx(line, abs=1e-5) for line in wanted]
@@ -48,6 +62,7 @@ def test_requests_together_get_the_answers_of_predict(url, exported_builtin, mcr
         (ASKED, "/predict?top_k=x", 422, "'top_k'"),
         (ASKED, "/predict?top_k=99999", 422, "MCRUN_MAX_TOP_K"),
         ([{}] * 65, "/predict", 413, "--max-queue"),
+        ([ASKED] * 11, "/predict?top_k=1000", 413, "--max-answers"),
         (b" " * 1_000_001, "/predict", 413, "--max-body-bytes"),
     ],
     ids=lambda value: str(value)[:20],
@@ -108,3 +123,64 @@ def test_schemathesis_finds_no_server_error(url, tmp_path):
         [*command, "--max-examples=25", "--seed=0"], cwd=tmp_path, capture_output=True, text=True, check=False
     )
     assert result.returncode == 0, result.stdout
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Origin": "https://elsewhere.example", "Content-Type": "text/plain"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Origin": "http://127.0.0.1:1"}, 403),
+        ({"Host": "elsewhere.example"}, 403),
+        ({"Host": "localhost.elsewhere.example", "Origin": "http://localhost.elsewhere.example"}, 403),
+        ({"Host": "localhost:8000", "Origin": "http://localhost:8000"}, 200),
+        ({"Host": "[::1]:8000", "Content-Type": "application/x-www-form-urlencoded"}, 200),
+    ],
+)
+def test_foreign_origins_and_hosts_are_refused(url, headers, status):
+    assert post(url, ASKED, headers=headers).status_code == status
+
+
+def test_an_allowed_origin_and_host_are_served_and_a_stalled_upload_does_not_hold_up_sigterm(serve, exported_builtin):
+    process, url = serve(exported_builtin, "--allow-origin", "https://app.example/", "--allow-host", "qa.example")
+    response = post(url, ASKED, headers={"Origin": "https://app.example", "Host": "qa.example:443"})
+    assert (response.status_code, response.headers["Access-Control-Allow-Origin"]) == (200, "https://app.example")
+    with connection_to(url, b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\n\r\n{"):
+        assert post(url, ASKED).ok
+        process.send_signal(signal.SIGTERM)
+        assert process.communicate(timeout=10) == ("", "")
+
+
+def test_an_empty_token_is_an_error(mcrun, monkeypatch):
+    monkeypatch.setenv("MCRUN_TOKEN", "")
+    assert "MCRUN_TOKEN is empty" in mcrun("serve", "builtin", "--port", 0).error
+
+
+def test_the_work_of_a_client_that_has_left_is_dropped(url):
+    def windows_read():
+        text = requests.get(url + "/metrics", timeout=60).text
+        return float(re.search(r"mcrun_round_windows_sum (\S+)", text)[1])
+
+    before, body = windows_read(), json.dumps(LONG).encode()
+    with connection_to(
+        url, b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n" % len(body) + body
+    ):
+        wait_for(lambda: is_busy(url))
+    wait_for(lambda: not is_busy(url))
+    assert windows_read() - before < 300  # The text has 684.
+
+
+@pytest.mark.parametrize(
+    "sent", [b"", b"POST /pre", b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n"]
+)
+def test_a_request_that_stalls_is_closed(builtin, monkeypatch, sent):
+    monkeypatch.setattr(listener, "_READ_SECONDS", 0.2)
+    app = create_app([builtin.predictor], Limits(1000, 10, 10), Access())
+    server = uvicorn.Server(uvicorn.Config(app, http=listener._Impatient, log_config=None))
+    with listener.bind("127.0.0.1", 0) as bound, ThreadPoolExecutor(1) as pool:
+        pool.submit(server.run, [bound])
+        try:
+            with connection_to(f"http://127.0.0.1:{bound.getsockname()[1]}", sent) as client:
+                assert client.recv(1) == b""
+        finally:
+            server.should_exit = True

@@ -1,9 +1,15 @@
 import shutil
 
-from samples import BRIDGE, write_lines
+import pytest
+import torch
+from samples import BRIDGE, learner_for, quick_config, write_lines
 
 import mc_plugins
 from mc_plugins import testing
+from mc_plugins.config.jsonnet import load_config
+from mc_plugins.data.labelled import read_dataset
+from mc_plugins.training.preparation import check_experiment, read_splits
+from mc_plugins.training.run_folder import RunFolder
 
 
 def invoices(path):
@@ -15,10 +21,10 @@ def invoices(path):
 
 def test_finetuning_learns_new_words_and_leaves_the_model(tiny_run, tmp_path, mcrun):
     before = {path: path.read_bytes() for path in tiny_run.rglob("*") if path.is_file()}
-    faster = "{'trainer.optimizer.lr': 0.03, 'trainer.precision': 'fp32'}"
+    faster = "{trainer: {'optimizer.lr': 0.03, precision: 'fp32', pull_to_initial: 0}}"
     result = mcrun("finetune", tiny_run, invoices(tmp_path / "a.csv"), "-s", tmp_path / "run", "-o", faster)
     assert result.json["initial_validation_f1"] < 60 < 99 < result.json["best_validation_f1"]
-    assert "before, 100.00 after" in result.err
+    assert "too few questions to measure the gain" in result.err
     old, new = (mc_plugins.load(run).predictor.featurizer.vocabulary.words for run in (tiny_run, tmp_path / "run"))
     assert old.items() < new.items()
     assert "blick" in new
@@ -47,3 +53,51 @@ def test_calibrate_stores_its_fit_and_changes_no_answer(tiny_run, tmp_path, mcru
     after = mc_plugins.evaluate(run, "bundled://quickstart_dev.json")
     assert after["calibration_error"] == result["after"] != result["before"]
     assert after["f1"] == mc_plugins.evaluate(tiny_run, "bundled://quickstart_dev.json")["f1"]
+
+
+def test_the_headline_is_from_questions_that_chose_nothing(tmp_path, mcrun):
+    def record(n):
+        said = {"context": f"Mill {n} opened in {1700 + n}.", "answers": [str(1700 + n)]}
+        return {"question": f"When did mill {n} open?"} | (
+            said if n % 4 else {"context": f"Mill {n} fell.", "answers": []}
+        )
+
+    data, run = write_lines(tmp_path / "a.jsonl", map(record, range(160))), tmp_path / "run"
+    result = mcrun("finetune", "builtin", data, "-s", run, "-o", "{'trainer.num_epochs': 1}", "--device", "cpu")
+    test, splits = result.json["test"], read_splits(check_experiment(RunFolder(run).read("config.json")))
+    assert len({each.context for part in splits for each in part}) == sum(map(len, splits)) == 160
+    held = write_lines(tmp_path / "test.jsonl", [record(each.id - 1) for each in splits.test])
+    after, before = (mc_plugins.evaluate(model, held, device="cpu") for model in (run, "builtin"))
+    assert (test["total"], test["f1"], after["already_seen"]) == (32, after["f1"], {})
+    assert test["initial_f1"] == pytest.approx(before["f1"])
+    assert test["always_abstaining_f1"] == 100 * after["unanswerable"]["total"] / 32
+    low, high = test["f1_interval"]
+    assert low + 5 < test["f1"] <= high
+    assert f"F1 on 32 questions that chose nothing: {before['f1']:.1f} before, {after['f1']:.1f} after" in result.err
+    assert "for always abstaining" in result.err
+
+
+def test_the_pull_moves_each_weight_back_toward_its_start():
+    config = quick_config({"trainer.learning_rate_scheduler": "constant"})
+    (free, samples), (pulled, _) = (learner_for(load_config(config, {"trainer.pull_to_initial": x})) for x in (0, 0.25))
+    start = [parameter.detach().clone() for parameter in free.model.parameters()]
+    for learner in (free, pulled):
+        learner.step(samples[:4], 0, 1)
+    expected = [first + 0.75 * (moved - first) for first, moved in zip(start, free.model.parameters(), strict=True)]
+    torch.testing.assert_close(list(pulled.model.parameters()), expected)
+
+
+def test_finetuning_on_forms_keeps_most_of_what_builtin_knew(real_data, tmp_path):
+    from benchmarks.forgetting import write_forms
+    from benchmarks.harness import write_squad
+
+    dev = write_squad(tmp_path / "dev.json", read_dataset(real_data("dev-v1.1.json.gz")).examples[::20])
+    mc_plugins.finetune("builtin", write_forms(tmp_path / "a.csv", 0), tmp_path / "run", device="cpu")
+    assert mc_plugins.evaluate(tmp_path / "run", dev)["f1"] > mc_plugins.evaluate("builtin", dev)["f1"] - 6
+    assert mc_plugins.evaluate(tmp_path / "run", write_forms(tmp_path / "b.csv", 1))["f1"] > 90
+
+
+def test_a_resumed_finetuning_keeps_the_config_that_it_began_with(tiny_run, tmp_path):
+    arguments = tiny_run, testing.TINY_DATA, tmp_path
+    mc_plugins.finetune(*arguments, overrides={"trainer": {"num_epochs": 1, "pull_to_initial": 0}})
+    assert mc_plugins.finetune(*arguments, overrides={"trainer.num_epochs": 2}, recover=True)["training_epochs"] == 2

@@ -158,3 +158,10 @@ def test_short_slots_stop_with_status_0_and_end_as_an_unbroken_run(unbroken, tmp
 def test_a_slot_that_is_long_enough_changes_nothing(unbroken, tmp_path):
     assert mc_plugins.train(quick_config(FOUR_EPOCHS), tmp_path, device="cpu", max_minutes=60)["finished"]
     assert outcome(tmp_path) == unbroken
+
+
+def test_force_with_a_time_limit_is_refused_since_it_could_never_finish(tmp_path, mcrun):
+    assert (
+        "give one of them"
+        in mcrun("train", config_file(tmp_path), "-s", tmp_path / "run", "-f", "--max-minutes", 1).error
+    )

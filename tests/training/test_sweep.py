@@ -1,8 +1,11 @@
 import json
+import shutil
 
 from samples import config_file
 
 from mc_plugins import testing
+from mc_plugins.locations import BUNDLED
+from mc_plugins.training.run_folder import RunFolder
 
 
 def sweep_file(folder, **keys):
@@ -48,3 +51,25 @@ def test_a_sweep_out_of_time_stops_with_status_0_and_goes_on(tmp_path, mcrun):
     assert [path.name for path in (tmp_path / "runs" / "quick").iterdir() if path.is_dir()] == ["seed_1"]
     assert "all 2 runs are finished" in mcrun(*command, "--max-minutes", 60).err
     assert "recovered at epoch 0, batch 1" in (tmp_path / "runs" / "quick" / "seed_1" / "out.log").read_text()
+
+
+def test_a_sweep_rescores_what_has_changed_and_refuses_changed_training_data(tmp_path, mcrun):
+    train, scored = (shutil.copy(BUNDLED / "tiny.json", tmp_path / name) for name in ("train.json", "scored.json"))
+
+    def sweep(limit):
+        evaluations = {"other": {"data": str(scored), "overrides": {"decoding.max_span_tokens": limit}}}
+        file = sweep_file(tmp_path, overrides={"train_data_path": str(train)}, evaluations=evaluations)
+        return mcrun("sweep", file, "-s", tmp_path / "runs", "--device", "cpu")
+
+    def result():
+        return RunFolder(tmp_path / "runs" / "quick" / "seed_13").evaluations()["other"]
+
+    sweep(9)
+    assert "finished already" in sweep(9).err
+    sweep(1)
+    assert result()["rescoring"]["overrides"] == {"decoding.max_span_tokens": 1}
+    scored.write_text('{"question": "?", "context": "x", "answer": "x"}')
+    sweep(1)
+    assert result()["total"] == 1
+    train.write_text(train.read_text().replace("When", "In which year"))
+    assert "its data has changed" in sweep(1).error

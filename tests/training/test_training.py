@@ -145,7 +145,7 @@ def test_what_cannot_be_trained_on_is_counted_and_still_scored(mcrun, tmp_path):
     config = config_file(tmp_path, {"train_data_path": data, "validation_data_path": data, "trainer.num_epochs": 1})
     result = mcrun("train", config, "-s", tmp_path / "run")
     for notice in (
-        "not trained on: lost",
+        "not trained on: line 2",
         "1 with no answer",
         "1 with a question of over 30",
         "ends past token 400",

@@ -123,3 +123,32 @@ def test_workers_stop_together_when_the_time_is_up(tmp_path):
     out, err = process.communicate(timeout=120)
     assert (process.returncode, json.loads(out)["finished"]) == (0, False)
     assert "the time is up at epoch 0 (1 of 2), batch 1" in err
+
+
+@pytest.mark.skipif(os.name != "posix", reason="the stand-in is a shell script")
+def test_workers_train_and_stop_behind_a_redirector_and_with_a_space_in_tmpdir(tmp_path):
+    """In a Windows environment `python.exe` starts the real interpreter as its child, and passes no signal on."""
+    (scratch := tmp_path / "my temp?").mkdir()
+    redirector = write_lines(tmp_path / "python", ["#!/bin/sh", f'"{sys.executable}" "$@"', "exit $?"])
+    redirector.chmod(0o755)
+    program = f"import sys; sys.executable = {str(redirector)!r}; from mc_plugins.cli.main import main; main()"
+    options = [
+        config_file(tmp_path, {"trainer.num_epochs": 500}),
+        "-s",
+        tmp_path / "run",
+        "--workers",
+        "2",
+        "--device",
+        "cpu",
+    ]
+    environment = os.environ | {"TMPDIR": str(scratch)}
+    with subprocess.Popen(
+        [sys.executable, "-c", program, "train", *options], env=environment, stderr=subprocess.PIPE
+    ) as parent:
+        try:
+            wait_for((tmp_path / "run" / "metrics_epoch_1.json").exists)
+            parent.terminate()
+            assert b"stopped by SIGTERM; the run is saved" in parent.communicate(timeout=30)[1]
+        finally:
+            parent.kill()
+    assert parent.returncode == 143

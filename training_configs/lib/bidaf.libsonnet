@@ -22,6 +22,7 @@ local squad = import 'squad.libsonnet';
       tokenizer: { type: 'spacy', language: 'en' },
       vectors: squad.glove,
       min_word_count: 11,
+      min_word_passages: 1,  // BiDAF counts words by question alone. On private data, take this line out.
       min_character_count: 51,
       max_word_length: 16,
       // Every SQuAD passage fits one window, as in the paper; longer texts get several.

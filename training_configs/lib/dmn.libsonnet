@@ -24,6 +24,7 @@ local squad = import 'squad.libsonnet';
       tokenizer: { type: 'spacy', language: 'en' },
       vectors: squad.glove,
       min_word_count: null,
+      min_word_passages: 1,  // As in the paper, whose data is public.
       window_tokens: 400,
       max_question_tokens: 30,
     },

@@ -1,37 +1,59 @@
-"""Choosing a reader from a file's name and first character."""
+"""Choosing a reader from how a file starts."""
 
+import itertools
 from collections.abc import Iterator
 
 from overrides import override
 
-from mc_plugins.data.readers.base import DatasetReader, RowReader
+from mc_plugins.data.downloads import locate
+from mc_plugins.data.readers.base import DatasetReader, RowReader, TextReader
+from mc_plugins.data.readers.delimited import DelimitedReader
 from mc_plugins.data.readers.fields import Row
 from mc_plugins.data.readers.json_formats import JsonReader
-from mc_plugins.data.readers.tables import DelimitedReader
+from mc_plugins.data.readers.parquet import ParquetReader
+from mc_plugins.data.readers.tables import HEADER_SEARCH_ROWS
 from mc_plugins.data.readers.workbooks import WorkbookReader
-from mc_plugins.data.text_files import is_file, open_text
+from mc_plugins.data.text_files import PARQUET_MAGIC, ZIP_MAGIC, is_file
 from mc_plugins.errors import DataError
+
+_JSON_ENDINGS, _TABLE_ENDINGS = (".json", ".jsonl", ".ndjson"), (".csv", ".tsv")
 
 
 @DatasetReader.register("auto")
-class AutoReader(RowReader):
-    """Picks the reader for each file: by its ending if that is known, or else by whether it starts as JSON."""
+class AutoReader(TextReader):
+    """Picks the reader for each file by its content, so that its name need not be right and a pipe needs none."""
 
     @override
-    def rows(self, path: str) -> Iterator[Row]:
-        return _reader_for(path)(self.names.columns).rows(path)
+    def parse(self, path: str) -> Iterator[Row]:
+        binary = _binary_reader(path) if is_file(path) else None
+        return binary(self.names.columns).parse(path) if binary else super().parse(path)
+
+    @override
+    def parse_lines(self, lines: Iterator[str], label: str) -> Iterator[Row]:
+        """The first line that starts as JSON or is a header decides. A pipe's writer may wait, so no more is read."""
+        as_json = JsonReader(self.names.columns, self.encoding)
+        as_table = DelimitedReader(self.names.columns, self.encoding)
+        name = label.lower().removesuffix(".gz")
+        reader, head = as_json if name.endswith(_JSON_ENDINGS) else as_table, []
+        for line in itertools.islice(lines, HEADER_SEARCH_ROWS):
+            head.append(line)
+            if line.lstrip().startswith('{"' if name.endswith(_TABLE_ENDINGS) else ("{", "[")):
+                reader = as_json
+                break
+            if as_table.dialect_of(line):
+                reader = as_table
+                break
+        return reader.parse_lines(itertools.chain(head, lines), label)
 
 
-def _reader_for(path: str) -> type[RowReader]:
-    name = path.lower().removesuffix(".gz")
-    if name.endswith((".xlsx", ".xlsm")):
+def _binary_reader(location: str) -> type[RowReader] | None:
+    path = locate(location).path
+    with path.open("rb") as file:
+        magic = file.read(len(ZIP_MAGIC))
+    if magic == PARQUET_MAGIC:
+        return ParquetReader
+    if magic == ZIP_MAGIC and path.suffix.lower() != ".zip":
+        if path.suffix.lower() in (".ods", ".docx", ".odt", ".numbers"):
+            raise DataError(f"{location}: this format is not read; save it as .xlsx, CSV or JSON lines")
         return WorkbookReader
-    if name.endswith((".xls", ".ods", ".parquet", ".arrow")):
-        raise DataError(f"{path}: this format is not read; save it as .xlsx, CSV or JSON lines")
-    if name.endswith((".csv", ".tsv")):
-        return DelimitedReader
-    # A pipe can be read only once, so it cannot be looked at first.
-    if name.endswith((".json", ".jsonl", ".ndjson")) or not is_file(path):
-        return JsonReader
-    with open_text(path) as file:
-        return JsonReader if file.read(4096).lstrip().startswith(("{", "[")) else DelimitedReader
+    return None

@@ -1,9 +1,21 @@
 """What the fields of a record mean, whichever format it came in."""
 
+import itertools
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from mc_plugins.data.normal_form import folded
+from mc_plugins.data.readers.values import (
+    Uncomputed,
+    as_list,
+    is_missing,
+    offset_of,
+    single,
+    truth_of,
+    typed_if_stored,
+    unpacked,
+)
 from mc_plugins.data.tokenizers import is_blank
 from mc_plugins.errors import DataError
 from mc_plugins.limits import RECORD_SIZE
@@ -24,18 +36,30 @@ NAMES: dict[Field, tuple[str, ...]] = {
 _FIELD_OF_NAME = {name.replace("_", ""): field for field, names in NAMES.items() for name in names}
 _SEPARATORS = re.compile(r"[\W_]+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_TRUTH = dict.fromkeys(["true", "yes", "y", "1", "1.0"], True) | dict.fromkeys(
-    ["false", "no", "n", "0", "0.0", "", "none"], False
-)
+
+
+class Source(NamedTuple):
+    """A record as its file has it, for writing it out again. A table's rows know their numbers, from 1."""
+
+    columns: Sequence[str]
+    cells: Sequence[Any]
+    sheet: str | None = None
+    row: int | None = None
+    separator: str = ","
 
 
 class Row(NamedTuple):
-    """One record of a file, by field. A record that could not be parsed has a `problem` instead."""
+    """One record of a file, by field. A record that could not be parsed has a `problem` instead.
+
+    `number` counts a file's records from 1. A table's title and header are rows that are not records.
+    """
 
     where: str
     fields: Json
     problem: str | None = None
-    header: Sequence[str] = ()
+    source: Source = Source((), ())
+    is_record: bool = True
+    number: int | None = None
 
 
 def _plain(name: str) -> str:
@@ -54,18 +78,29 @@ class FieldNames:
         return self._fields.get(_plain(name))
 
     def row(self, where: str, record: Any) -> Row:
+        own = record if isinstance(record, dict) else {}
+        source = Source(list(own), list(own.values()))
         try:
-            return Row(where, self.fields(record))
+            return Row(where, self.fields(record), None, source)
         except DataError as error:
-            return Row(where, {"id": record.get("id")} if isinstance(record, dict) else {}, str(error))
+            return Row(where, {"id": own.get("id")}, str(error), source)
+
+    def fields_of(self, names: Sequence[str]) -> list[Field | None]:
+        """The field of each name. Annotation tools call the passage `text`, which counts if nothing else is one."""
+        fields = [self.field_of(name) for name in names]
+        if "question" in fields and not {"context", "contexts"}.intersection(fields) and "context" not in self.columns:
+            return [
+                field or ("context" if _plain(name) == "text" else None)
+                for field, name in zip(fields, names, strict=True)
+            ]
+        return fields
 
     def fields(self, record: Any) -> Json:
         if not isinstance(record, dict):
             raise DataError(f"a record must be an object with 'question' and 'context', not {_kind(record)}")
         fields: Json = {}
         keys: dict[str, str] = {}
-        for key, value in record.items():
-            field = self.field_of(str(key))
+        for (key, value), field in zip(record.items(), self.fields_of(list(map(str, record))), strict=True):
             if field is None or (field in fields and value is None):
                 continue
             if fields.get(field) is not None and field == "context" and value != fields[field]:
@@ -95,6 +130,9 @@ def question_of(fields: Mapping[str, Any]) -> Question:
 
 
 def text_of(value: Any, field: str) -> str:
+    value = single(value)
+    if isinstance(value, Uncomputed):
+        raise DataError(f"'{field}' is a formula that was saved without its value; open the workbook and save it again")
     if not isinstance(value, str):
         raise DataError(f"'{field}' is missing" if value is None else f"'{field}' must be a string, not {_kind(value)}")
     if not value.isascii() and _SURROGATE.search(value):
@@ -102,53 +140,51 @@ def text_of(value: Any, field: str) -> str:
     return value
 
 
-def answers_of(fields: Mapping[str, Any]) -> tuple[Answer, ...] | None:
+def with_texts_unpacked(fields: Json) -> Json:
+    """A file may hold a list of passages, or a question or passage in a list of one, as the text that spells it."""
+    changes = {key: single(unpacked(fields[key])) for key in ("question", "context") if key in fields}
+    changes = {key: value for key, value in changes.items() if isinstance(value, str)}
+    return fields | changes | ({"contexts": unpacked(fields["contexts"])} if "contexts" in fields else {})
+
+
+def answers_of(fields: Mapping[str, Any], context: str) -> tuple[Answer, ...] | None:
     """The gold answers in any of the usual shapes: a text, objects with `text`, or parallel lists."""
-    impossible = _TRUTH.get(str(fields.get("is_impossible")).strip().lower())
-    if impossible is None:
-        raise DataError(f"'is_impossible' must be true or false, not {fields['is_impossible']!r}")
-    given = fields.get("answer")
-    if impossible:
-        return ()
-    if given is None:
-        return None
-    answers: list[Answer] = []
-    for part in _as_list(given if isinstance(given, list | dict) else [given]):
+    impossible, given = truth_of(fields.get("is_impossible"), "is_impossible"), fields.get("answer")
+    if is_missing(given):
+        return () if impossible else None
+    starts = as_list(unpacked(fields.get("answer_start")))
+    pairs: list[tuple[Any, Any]] = []
+    for part in as_list(_answer_value(given, context)):
         if isinstance(part, dict):
             part = {_plain(str(key)): value for key, value in part.items()}
             if "text" not in part:
                 raise DataError("an answer needs a 'text'")
-            texts, starts = _as_list(part["text"]), _as_list(part.get("answerstart"))
+            own_starts = as_list(unpacked(part.get("answerstart", part.get("start"))))
+            texts = as_list(_answer_value(part["text"], context))
+            pairs += zip(texts, itertools.chain(own_starts, itertools.repeat(None)), strict=False)
         else:
-            texts, starts = [part], _as_list(fields.get("answer_start"))[len(answers) :]
-        for text, start in zip(texts, starts + [None] * len(texts), strict=False):
-            if isinstance(text, int | float) and not isinstance(text, bool):
-                text = str(text)
-            if not is_blank(text_of(text, "answer")):
-                answers.append(Answer(text, _offset(start)))
-    return tuple(answers)
+            pairs.append((part, starts[len(pairs)] if len(pairs) < len(starts) else None))
+    texts = [text_of(typed_if_stored(text), "answer") for text, _ in pairs]
+    answers = tuple(
+        Answer(text, offset_of(pair[1])) for text, pair in zip(texts, pairs, strict=True) if not is_blank(text)
+    )
+    if impossible is False and not answers:
+        raise DataError("'is_impossible' is false, but the answer is empty; fill it in, or mark the question")
+    if impossible and any(answer.text in context for answer in answers):
+        raise DataError("'is_impossible' is true, but an answer from the passage is given; clear one of the two")
+    return () if impossible else answers
+
+
+def _answer_value(value: Any, context: str) -> Any:
+    """A text such as `[12]` that stands in the passage is the answer itself, and no list."""
+    parsed = unpacked(value)
+    return value if parsed is not value and parsed and folded(value) in folded(context) else parsed
 
 
 def _filled(value: Any, field: str) -> str:
     if is_blank(text := text_of(value, field)):
         raise DataError(f"'{field}' is empty")
     return text
-
-
-def _offset(value: Any) -> int | None:
-    if value is None or str(value).strip().lower() in ("", "na", "n/a", "nan", "null", "none", "-"):
-        return None
-    # A spreadsheet may add a thousands separator or a zero fraction.
-    number = re.fullmatch(r"([+-]?\d{1,3}(?:[,. '\xa0\u202f]\d{3})+|[+-]?\d{1,15})(?:[.,]0{1,2})?", str(value).strip())
-    if number is None and re.fullmatch(r"\d(\.\d+)?[eE]\+?0?\d", str(value)):
-        return round(float(value))
-    if number is None:
-        raise DataError(f"'answer_start' must be a whole number, not {value!r}")
-    return int(re.sub(r"[^\d-]", "", number[1]))
-
-
-def _as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
 
 
 def _kind(value: Any) -> str:

@@ -1,23 +1,31 @@
 """Excel workbooks."""
 
-import datetime
 import itertools
 import logging
-import re
+import warnings
 import zipfile
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator
+from typing import IO, Any, NamedTuple
+from xml.etree import ElementTree
 
 from overrides import override
 
 from mc_plugins.data.downloads import locate
 from mc_plugins.data.readers.base import DatasetReader
-from mc_plugins.data.readers.fields import Row
-from mc_plugins.data.readers.tables import HEADER_SEARCH_ROWS, TableReader
+from mc_plugins.data.readers.fields import Row, Source
+from mc_plugins.data.readers.tables import HEADER_SEARCH_ROWS, TableReader, TableRow
+from mc_plugins.data.readers.values import Typed, Uncomputed
 from mc_plugins.errors import DataError, import_extra
 from mc_plugins.limits import UNPACKED_SIZE
 
 logger = logging.getLogger(__name__)
+
+
+class _Extras(NamedTuple):
+    """What openpyxl does not tell of a sheet that it streams, by the (row, column) of a cell."""
+
+    last_merged_row: dict[tuple[int, int], int]
+    uncomputed: dict[tuple[int, int], str]
 
 
 @DatasetReader.register("xlsx")
@@ -25,56 +33,67 @@ class WorkbookReader(TableReader):
     """Every visible sheet of an Excel workbook that has the needed header. Needs the `xlsx` extra."""
 
     @override
-    def rows(self, path: str) -> Iterator[Row]:
+    def parse(self, path: str) -> Iterator[Row]:
         openpyxl = import_extra("openpyxl", "xlsx")
         with locate(path).path.open("rb") as file:
             try:
-                UNPACKED_SIZE.check(sum(member.file_size for member in zipfile.ZipFile(file).infolist()), path)
-                workbook = openpyxl.load_workbook(file, data_only=True)
+                package = zipfile.ZipFile(file)
+                UNPACKED_SIZE.check(sum(member.file_size for member in package.infolist()), path)
+                with warnings.catch_warnings(action="ignore"):  # Of styles and features that it does not know.
+                    workbook = openpyxl.load_workbook(file, read_only=True, data_only=True)
                 sheets = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
                 usable = [sheet for sheet in sheets if self._has_header(sheet)] or sheets[:1]
                 if passed := [sheet.title for sheet in sheets if sheet not in usable]:
                     logger.warning("%s: passed over sheets without the header: %s", path, ", ".join(passed))
                 for sheet in usable:
-                    yield from self.table_rows(_sheet_cells(sheet), path)
+                    with package.open(sheet._worksheet_path) as xml:
+                        extras = _extras_of(xml)
+                    yield from self.table_rows(_sheet_rows(sheet, extras), path, Source((), (), sheet.title))
             except (zipfile.BadZipFile, KeyError, SyntaxError, ValueError) as error:
                 raise DataError(
                     f"{path} is not a readable .xlsx workbook ({error}); save it as .xlsx or CSV"
                 ) from error
 
     def _has_header(self, sheet: Any) -> bool:
-        return any(self.is_header(cells) for _, cells in itertools.islice(_sheet_cells(sheet), HEADER_SEARCH_ROWS))
+        rows = itertools.islice(_sheet_rows(sheet, _Extras({}, {})), HEADER_SEARCH_ROWS)
+        return any(self.is_header(row.cells) for row in rows)
 
 
-def _sheet_cells(sheet: Any) -> Iterator[tuple[str, Sequence[str]]]:
-    # A passage is often merged down over its questions, and then only its top cell holds it.
-    tops = {
-        (row, merged.min_col): sheet.cell(merged.min_row, merged.min_col)
-        for merged in sheet.merged_cells.ranges
-        for row in range(merged.min_row, merged.max_row + 1)
-    }
+def _extras_of(xml: IO[bytes]) -> _Extras:
+    cell_names, extras = import_extra("openpyxl.utils.cell", "xlsx"), _Extras({}, {})
+    for _, element in ElementTree.iterparse(xml):
+        tag = element.tag.rpartition("}")[2]
+        if tag == "mergeCell":
+            column, row, _, last_row = cell_names.range_boundaries(element.get("ref"))
+            extras.last_merged_row[row, column] = last_row
+        elif tag == "c" and element.get("t") != "str" and not element.findtext("{*}v"):
+            if (formula := element.findtext("{*}f")) is not None:
+                extras.uncomputed[cell_names.coordinate_to_tuple(element.get("r", "A1"))] = f"={formula}"
+        elif tag == "row":
+            element.clear()
+    return extras
+
+
+def _sheet_rows(sheet: Any, extras: _Extras) -> Iterator[TableRow]:
+    """The rows that hold something, each as far as its last filled cell."""
+    unescape = import_extra("openpyxl.utils.escape", "xlsx").unescape
+    sheet.reset_dimensions()  # One stray format can make a sheet claim a million rows, each at its full width.
+    merged: dict[int, tuple[int, str]] = {}
     for number, row in enumerate(sheet.iter_rows(), start=1):
-        yield f"sheet '{sheet.title}', row {number}", [_shown(tops.get((number, cell.column), cell)) for cell in row]
-
-
-def _shown(cell: Any) -> str:
-    """A cell as Excel shows it: what was typed as `007`, `25%` or `4 May 1987` is stored as a number."""
-    value, layout = cell.value, (cell.number_format or "General").split(";")[0]
-    if isinstance(value, datetime.date):
-        return _shown_date(value, layout)
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        return "" if value is None else str(value).replace("_x000D_", "\r")
-    layout = re.sub(r'\[\$([^-\]]*)[^\]]*\]|\[[^\]]*\]|[_*].|["\\]', lambda match: match[1] or "", layout)
-    parts = re.fullmatch(r"([^#0]*)([#,]*)(0*)(?:\.(0+))?([^#0]*)", layout)
-    if parts is None or not parts[3]:
-        return f"{value:.15g}"
-    before, grouping, digits, decimals, after = parts.groups("")
-    number = f"{value * (100 if '%' in after else 1):{',' if ',' in grouping else ''}.{len(decimals)}f}"
-    return f"{before}{number.zfill(len(digits))}{after}".strip()
-
-
-def _shown_date(value: datetime.date, layout: str) -> str:
-    codes = {"yyyy": "%Y", "yy": "%y", "mmmm": "%B", "mmm": "%b", "mm": "%m", "dddd": "%A", "ddd": "%a", "dd": "%d"}
-    parts = {code: value.strftime(field) for code, field in codes.items()} | {"m": value.month, "d": value.day}
-    layout = re.sub(r'\[[^\]]*\]|["\\]|\s*h.*', "", layout.lower())
-    return re.sub(r"y+|m+|d+", lambda match: str(parts.get(match[0], match[0])), layout)
+        filled: dict[int, str] = {}
+        for column, cell in enumerate(row, start=1):
+            if isinstance(cell.value, str):
+                filled[column] = unescape(cell.value)
+            elif cell.value is not None:
+                filled[column] = Typed(cell.value, cell.number_format or "General")
+            elif (number, column) in extras.uncomputed:
+                filled[column] = Uncomputed(extras.uncomputed[number, column])
+        if not filled:
+            continue
+        # A passage is often merged down over its questions, and then only its top cell holds it.
+        for column, text in filled.items():
+            if (number, column) in extras.last_merged_row:
+                merged[column] = extras.last_merged_row[number, column], text
+        filled |= {column: text for column, (last, text) in merged.items() if number <= last}
+        cells = [filled.get(column, "") for column in range(1, max(filled) + 1)]
+        yield TableRow(number, f"sheet '{sheet.title}', row {number}", cells)

@@ -1,0 +1,102 @@
+"""What an answer may not be cut inside: half of a number, an address or a word is a different value."""
+
+import regex
+
+from mc_plugins.data.tokenizers import UNSPACED
+
+_LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}_]--[{UNSPACED}]]"
+_WORD = rf"{_LETTER}++"
+_OPENS = rf"(?<!{_LETTER})"
+_NAME = rf"[{_LETTER}.~%+@$\-]*{_LETTER}"  # Of a file or folder.
+_PATTERNS = {
+    "web address": rf"""{_OPENS}(?:[a-zA-Z][a-zA-Z0-9+]*+://|www\.)(?:\([^\s()]*\)|[^\s<>"“”()\[\]|，。{UNSPACED}])*
+        (?<![.,;:!?'’*])""",
+    "mail address": rf"{_OPENS}{_WORD}(?:[.+%'\-]{_WORD})*+@{_WORD}(?:[.\-]{_WORD})*",
+    "absolute path": rf"(?<![{_LETTER}/.)<])(?:~|\.\.?)?(?:/(?:\.\.(?=/)|{_NAME}))+/?",
+    "relative path": rf"{_OPENS}(?:{_NAME}/)+(?:{_NAME})?\.\p{{L}}{_LETTER}*|{_OPENS}(?:{_NAME}/)+(?=\s|$)",
+    "Windows path": rf"""(?:{_OPENS}(?:[A-Za-z]:|{_NAME})|\\)
+        (?:\\(?:{_NAME}(?:\ [\p{{Lu}}(][{_LETTER}()]*)*(?=\\)|{_NAME}))+""",
+    "dotted name": rf"""{_OPENS}(?!{_WORD}\.\p{{Lu}}\p{{Ll}}++(?!\.{_LETTER}))  # Not two sentences without a space.
+        (?:{_WORD}-)*{_WORD}(?:\.{_WORD}(?:-{_WORD})*)+""",
+    "hidden file or option": rf"""(?<![^\s(\["'`])(?:\.|--)\p{{L}}{_LETTER}*(?:-{_WORD})*""",
+    "number": rf"""
+        (?:(?<![{_LETTER}\p{{Pe}}%°.,\-–−+])(?:(?:[<>]=?|[≤≥±~≈])[\-–−+]?|(?P<dash>[\-–])|[−+\#]))?
+        (?:(?:{_OPENS}[A-Z]{{1,3}})?\p{{Sc}}[\-−]?)?
+        (?:(?<![{_LETTER}.)])\.)?
+        (?:\d{{1,3}}(?:[\ '’]\d{{3}})+(?!\d)|\d+)(?:[.,:/]\d+)*(?:[eE][\-+−]\d+)?{_LETTER}*[%‰]?""",
+    "telephone number": r"(?:\+\d{1,3}(?:\ ?\(\d+\))?|\(\d{2,4}\)(?=\ ?\d+[\ \-]\d))(?:[\ .\-]?\d+)+",
+    "language": rf"{_OPENS}\p{{Lu}}(?:\+\+|\#)",
+    # The English possessive may stay behind.
+    "word": rf"{_WORD}(?:(?:['’](?![sS](?!{_LETTER}))|&){_WORD})*",
+    "code": rf"{_OPENS}\#?(?P<parts>{_WORD})(?:[\-./:+\#](?P<parts>{_WORD}))+",
+    "grapheme": r"\X",
+}
+_UNITS = {kind: regex.compile(pattern, regex.VERBOSE | regex.VERSION1) for kind, pattern in _PATTERNS.items()}
+_PROSE = regex.compile(r"\p{L}\p{Ll}+|\d+(?:\.\d+)?(?:st|nd|rd|th|s)?|[aA]")
+_YEARS = regex.compile(r"(?:1\d|20)\d\d[\-/](?:1\d|20)\d\d")
+_LIST_ITEM = regex.compile(r"^[ \t]*[\-–][ \t]*\p{L}", regex.MULTILINE)
+_LAST_BREAK = regex.compile(rf"\s|[{UNSPACED}]", regex.REVERSE)
+_NEXT_BREAK = regex.compile(rf"\s|[{UNSPACED}](?=[{UNSPACED}])")
+_BETWEEN_WORDS = regex.compile(r"(?<=[A-Za-z,;.] )[A-Za-z0-9]|(?<=[A-Za-z0-9])(?:[,;.](?: |$)| [A-Za-z])")
+# Digits in groups and Windows folders hold spaces, so this much of the neighbours is read too.
+_NEIGHBOURS = 40
+_LONGEST_UNIT = 500
+
+
+def whole_units(text: str, start: int, end: int) -> tuple[int, int]:
+    """The span, widened until it neither starts nor ends inside a unit. The text is in its normal form."""
+    while (wider := _unit_around(text, start)[0]) < start:
+        start = wider
+    while (wider := _unit_around(text, end)[1]) > end:
+        end = wider
+    return start, end
+
+
+def _unit_around(text: str, place: int) -> tuple[int, int]:
+    """The stretch of the units that a cut before `text[place]` would split, or an empty one there."""
+    if place in (0, len(text)):
+        return place, place
+    low, high = max(0, place - _LONGEST_UNIT), min(len(text), place + _LONGEST_UNIT)
+    near = text[max(0, place - _NEIGHBOURS) : place + _NEIGHBOURS]
+    if _BETWEEN_WORDS.match(text, place) and "\\" not in near:  # Most cuts, and quick to tell.
+        return place, place
+    if before := _LAST_BREAK.search(text, low, max(low, place - _NEIGHBOURS)):
+        low = before.start()
+    if after := _NEXT_BREAK.search(text, place + _NEIGHBOURS, high):
+        high = after.end()
+    start = end = place
+    for kind, pattern in _UNITS.items():
+        for match in pattern.finditer(text, low, high, concurrent=False):
+            first = match.start() + (kind == "number" and _is_bullet(text, match))
+            if first < place < match.end() and (kind != "code" or _is_code(match)):
+                start, end = min(start, first), max(end, match.end())
+    return start, end
+
+
+def _is_code(match: regex.Match[str]) -> bool:
+    """INV-2024-17, 3.11.4-rc2 and 2024-03-15 are codes. 24-yard, mid-1990s, and/or and 1914-1918 are prose."""
+    parts = match.captures("parts")
+    if not any(sign.isdigit() for sign in match[0]):
+        return match[0].isupper() and "-" in match[0]
+    has_words = any(part.isalpha() for part in parts)
+    is_prose = has_words and all(_PROSE.fullmatch(part) for part in parts) and _has_short_numbers(parts)
+    return not (is_prose or _YEARS.fullmatch(match[0]))
+
+
+def _has_short_numbers(parts: list[str]) -> bool:
+    """A count before its word or a year after one, unlike the serial number in web-01 or order-48213."""
+    numbers = [part for part in parts if not part.isalpha()]
+    return parts[-1].isalpha() or (
+        len(numbers) == 1 and regex.fullmatch(r"(1\d|20)\d\ds?|\d+(th|s)", numbers[0]) is not None
+    )
+
+
+def _is_bullet(text: str, number: regex.Match[str]) -> bool:
+    """Whether a number's dash opens its line, as another does before a word on the line above or below."""
+    if not number["dash"]:
+        return False
+    line = text.rfind("\n", 0, number.start()) + 1
+    if text[line : number.start()].strip():
+        return False
+    above, below = text.rfind("\n", 0, max(line - 1, 0)) + 1, text.find("\n", line) + 1
+    return any(_LIST_ITEM.match(text, neighbour) for neighbour in (above, below or line))

@@ -1,0 +1,180 @@
+"""From the logits of a question's windows to its answers: the one rule for every model and every way in.
+
+Answers are whole units of text. No two overlap, and no two say the same thing.
+"""
+
+import heapq
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import regex
+
+from mc_plugins.data.normal_form import folded
+from mc_plugins.data.units import whole_units
+from mc_plugins.inference.settings import Decoding
+from mc_plugins.scoring.decoding import Candidate, best_spans
+from mc_plugins.types import Array
+
+# An occurrence whose logit is this much lower adds under a thousandth to an answer's probability.
+_NEGLIGIBLE = 16.0
+# In a text that says the same over and over, the search for another answer ends after this many copies.
+_MOST_COPIES = 1000
+_PUNCTUATION = regex.compile(r"\p{P}*")  # What is left between answers, and no runner-up.
+
+
+class Reading(NamedTuple):
+    """One window's logits. `start` is -inf on tokens that it does not own; the totals are log-sums over the rest."""
+
+    passage: int
+    offsets: Array
+    start: Array
+    end: Array
+    start_total: float
+    end_total: float
+    best: Candidate
+
+
+class Ranked(NamedTuple):
+    """An answer, with offsets into its passage's normal form."""
+
+    passage: int
+    start: int
+    end: int
+    logit: float
+    log_probability: float
+
+
+class _Stretch(NamedTuple):
+    """The best span within tokens `low` to `high` of a reading. These sort best first, and then by place."""
+
+    cost: float
+    passage: int
+    start: int
+    end: int
+    reading: int
+    low: int
+    high: int
+    span: Candidate
+
+
+class Ranking:
+    """`texts` has the normal form of each passage that was read. Without `whole`, spans end where tokens do."""
+
+    def __init__(self, texts: Mapping[int, str], readings: Sequence[Reading], decoding: Decoding, whole: bool) -> None:
+        self._texts = texts
+        self._readings = sorted(readings, key=lambda reading: (reading.passage, reading.offsets.item(0, 0)))
+        self._decoding = decoding
+        self._whole = whole
+        self._lowered: dict[int, str] = {}
+        self._totals: dict[int, Array] = defaultdict(lambda: np.full(2, -np.inf))
+        self._bests: dict[int, _Stretch] = {}
+        self._heap = []
+        for index, reading in enumerate(self._readings):
+            at, stretch = reading.passage, self._stretch(index, 0, len(reading.start), reading.best)
+            self._totals[at] = np.logaddexp(self._totals[at], (reading.start_total, reading.end_total))
+            self._bests[at] = min(stretch, self._bests.get(at, stretch))
+            self._heap.append(stretch)
+        heapq.heapify(self._heap)
+
+    def answers(self) -> Iterator[Ranked]:
+        """Best first, by the logits of each one's best span. Only as many are worked out as are asked for."""
+        taken: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        said: set[str] = set()
+        ceiling, copies = 0.0, 0
+        while self._heap and copies < _MOST_COPIES:
+            stretch = heapq.heappop(self._heap)
+            start, end = self._widened(stretch.passage, stretch.start, stretch.end)
+            rival = next((each for each in taken[stretch.passage] if each[0] < end and start < each[1]), None)
+            if rival is None and start < end:  # A piece that is only a space has no text.
+                taken[stretch.passage].append((start, end))
+                meaning = folded(self._texts[stretch.passage][start:end])
+                copies += meaning in said
+                if meaning not in said and not (said and _PUNCTUATION.fullmatch(meaning)):
+                    said.add(meaning)
+                    ceiling = min(ceiling, self._log_probability(stretch, start, end))
+                    yield Ranked(stretch.passage, start, end, -stretch.cost, ceiling)
+            self._search_around(stretch, *(rival or (start, end)))
+
+    def _stretch(self, index: int, low: int, high: int, span: Candidate) -> _Stretch:
+        reading = self._readings[index]
+        start, end = reading.offsets.item(span.first, 0), reading.offsets.item(span.last, 1)
+        return _Stretch(-span.logit, reading.passage, start, end, index, low, high, span)
+
+    def _widened(self, passage: int, start: int, end: int) -> tuple[int, int]:
+        return whole_units(self._texts[passage], start, end) if self._whole and start < end else (start, end)
+
+    def _search_around(self, stretch: _Stretch, start: int, end: int) -> None:
+        """Queues the best spans of the stretch that lie before and after these characters."""
+        reading, span = self._readings[stretch.reading], stretch.span
+        before = int(np.searchsorted(reading.offsets[:, 1], start, side="right"))
+        after = int(np.searchsorted(reading.offsets[:, 0], end))
+        if span.last < before or after <= span.first:  # Only its widening overlaps, or it is empty.
+            before, after = span.first, span.last + 1
+        for low, high in ((stretch.low, before), (after, stretch.high)):
+            if low < high:
+                logits = reading.start[None, low:high], reading.end[None, low:high]
+                ((logit, first, last),) = best_spans(*logits, self._decoding.max_span_tokens)
+                if logit > -math.inf:
+                    found = Candidate(logit, low + first, low + last)
+                    heapq.heappush(self._heap, self._stretch(stretch.reading, low, high, found))
+
+    def _log_probability(self, stretch: _Stretch, start: int, end: int) -> float:
+        """One softmax for the start and one for the end, over all windows.
+
+        The places where an answer stands share their probability. Passages that give the same best answer do not
+        compete: the surest of them is set against those that say something else.
+        """
+        roots = self._roots(stretch, start, end)
+        meaning = folded(self._texts[stretch.passage][start:end]) if len(roots) > 1 else None
+        agreeing = [at for at in roots if meaning and self._meaning_of_best(at) == meaning]
+        others = self._totals.keys() - set(agreeing)
+        null = np.full(2, 0.0 if self._decoding.no_answer else -np.inf)
+        root = np.logaddexp.reduce([-np.inf, *(roots[at] for at in sorted(others) if at in roots)])
+        totals = np.logaddexp.reduce([null, *(self._totals[at] for at in sorted(others))])
+        shares = [(np.logaddexp(root, roots[at]), np.logaddexp(totals, self._totals[at])) for at in agreeing]
+        return max(float(2 * root - totals.sum()) for root, totals in shares or [(root, totals)])
+
+    def _meaning_of_best(self, passage: int) -> str:
+        start, end = self._widened(passage, self._bests[passage].start, self._bests[passage].end)
+        return folded(self._texts[passage][start:end])
+
+    def _roots(self, stretch: _Stretch, start: int, end: int) -> dict[int, float]:
+        """For each passage, the log of the summed square roots of exp(logit) at the answer's places.
+
+        Each of n copies has 1/n of the starts and 1/n of the ends, so it is the roots that add up.
+        """
+        roots = {stretch.passage: -stretch.cost / 2}
+        answer, floor = self._lower(stretch.passage)[start:end], -stretch.cost - _NEGLIGIBLE
+        if not any(map(str.isalnum, answer)):
+            return roots
+        for reading in self._readings:
+            if reading.best.logit < floor:
+                continue
+            at, offsets = reading.passage, reading.offsets
+            text, place, limit = self._lower(at), offsets.item(0, 0) - 1, offsets.item(-1, 1)
+            while (place := text.find(answer, place + 1, limit)) >= 0:
+                if (at, place) == (stretch.passage, start):
+                    continue
+                edges = place + stretch.start - start, place + stretch.end - start
+                logit = _logit_of(reading, *edges)
+                if logit > floor and self._widened(at, *edges) == (place, place + len(answer)):
+                    roots[at] = float(np.logaddexp(roots.get(at, -np.inf), logit / 2))
+        return roots
+
+    def _lower(self, passage: int) -> str:
+        if passage not in self._lowered:
+            # The dotted capital I is the one letter whose lower case is longer.
+            self._lowered[passage] = self._texts[passage].replace("İ", "i").lower()
+        return self._lowered[passage]
+
+
+def _logit_of(reading: Reading, start: int, end: int) -> float:
+    """That of the span with exactly these offsets, or -inf if its edges are no token's."""
+    starts, ends = reading.offsets.T
+    first, last = starts.searchsorted(start), ends.searchsorted(end, side="right") - 1
+    if first > last or starts[first] != start or ends[last] != end:
+        return -math.inf
+    return float(reading.start[first] + reading.end[last])

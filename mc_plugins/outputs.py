@@ -1,0 +1,29 @@
+"""Refusing an output that would destroy something of the user's."""
+
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from mc_plugins.errors import McError
+from mc_plugins.locations import local_files
+
+# Text written under one of these names would ruin the document that is there, or pass for one.
+_DOCUMENTS = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".docx", ".pdf", ".zip")
+
+
+def refuse_overwrite(
+    outputs: Iterable[Path | None], inputs: Iterable[str | Path], writes: Collection[str] = ()
+) -> None:
+    """Refuses an output that is one of the inputs under any name, is named twice, or ends as another format does.
+
+    `writes` has the endings of the documents that the command can write.
+    """
+    existing = [path for location in inputs for path in local_files(location)]
+    named = [output for output in outputs if output is not None]
+    for index, output in enumerate(named):
+        if output.exists() and any(output.samefile(path) for path in existing):
+            raise McError(f"{output} is also an input; choose another output path")
+        if output.resolve() in [other.resolve() for other in named[:index]]:
+            raise McError(f"{output} is named for two outputs; give each its own path")
+        ending = output.suffix.lower()
+        if ending in _DOCUMENTS and ending not in writes:
+            raise McError(f"{output}: this command does not write {ending} files; choose another ending")
