@@ -11,7 +11,7 @@ EXTRAS = {
     "reports": ["matplotlib>=3.9,<4", "scipy>=1.13,<2"],
     "serve": ["fastapi>=0.115,<1", "prometheus-client>=0.21,<1", "uvicorn>=0.32,<1"],
     "transformers": ["transformers>=5,<6"],
-    "xlsx": ["openpyxl>=3.1,<4"],
+    "xlsx": ["openpyxl>=3.1.3,<4"],
 }
 EXTRAS["all"] = sorted({requirement for group in EXTRAS.values() for requirement in group})
 EXTRAS["dev"] = [
@@ -50,7 +50,7 @@ setup(
         "regex>=2024.11.6",
         "rich>=13,<16",
         "safetensors>=0.5,<1",
-        "spacy>=3.8,<4",
+        "spacy>=3.8.4,<4",
         "tensorboardX>=2.6,<3",
         "torch>=2.9,<3",
         "typer>=0.20,<1",

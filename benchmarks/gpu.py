@@ -17,7 +17,8 @@ from mc_plugins.errors import McError
 from mc_plugins.files import write_json
 from mc_plugins.inference.hardware import choose_device, describe
 from mc_plugins.reports.runs import find_runs
-from mc_plugins.training.run_folder import RUN, RunFolder
+from mc_plugins.run_files import RUN
+from mc_plugins.training.run_folder import RunFolder
 from mc_plugins.types import Json
 
 _PARTS = ("training", "sweep", "prediction")

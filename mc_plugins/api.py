@@ -115,7 +115,8 @@ def calibrate(
     target = Path(output) if output else source
     if target is None or (model == BUILTIN and not output):
         raise ArchiveError(f"{model} is not yours to change; pass --output for a calibrated copy")
-    refuse_overwrite([target] if not target.is_dir() else [], [data])
+    if not (source and target.resolve() == source.resolve()):
+        refuse_overwrite([target], [data], writes=[".gz"])
     if source and source.is_dir() and output:
         raise ArchiveError("an exported folder is calibrated in place; copy it first to keep the original")
     loaded = load_model(model, overrides, device)

@@ -108,9 +108,9 @@ def check_batch_independence(answerer: Answerer, tolerance: float = 1e-5) -> Non
         alone = answerer.answers(question, context, top_k=200)
         for rank, span in enumerate(prediction.spans):
             assert span.start is None or context[span.start : span.end] == span.answer, f"wrong offsets in {span}"
-            # Spans whose scores tie within rounding may swap places.
-            rivals = [(each.start, each.end) for each in alone if abs(each.score - span.score) <= tolerance]
-            is_same = abs(alone[rank].score - span.score) <= tolerance and (span.start, span.end) in rivals
+            # Spans whose scores tie within rounding may swap places, and so may copies in a text that repeats itself.
+            rivals = [each.answer for each in alone if abs(each.score - span.score) <= tolerance]
+            is_same = abs(alone[rank].score - span.score) <= tolerance and span.answer in rivals
             assert is_same, f"{question!r} gets {span} in a batch but {alone[rank]} alone; does padding leak in?"
 
 

@@ -9,7 +9,8 @@ from mc_plugins.files import write_bytes, write_json
 from mc_plugins.inference.archive import CONFIG
 from mc_plugins.inference.evaluation import run_evaluation
 from mc_plugins.inference.loading import load_model
-from mc_plugins.training.run_folder import EVALUATIONS, RUN, VALIDATION_SPANS, RunFolder, write_spans
+from mc_plugins.run_files import RUN
+from mc_plugins.training.run_folder import EVALUATIONS, VALIDATION_SPANS, RunFolder, write_spans
 from results.stored import RESULTS
 
 DEV = load_config("bidaf")["validation_data_path"]

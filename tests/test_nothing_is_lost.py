@@ -26,6 +26,12 @@ def test_the_file_behind_a_zip_member_or_a_url_is_an_input(tmp_path, mcrun, monk
         assert Path(target).read_bytes() == (AWKWARD / Path(target).name).read_bytes()
 
 
+@pytest.mark.parametrize("name", ["metrics.json", "config.json", "checkpoint_000003.safetensors"])
+def test_no_output_replaces_a_runs_own_file(tiny_run, tmp_path, mcrun, name):
+    target = shutil.copytree(tiny_run, tmp_path / "run") / name
+    assert "its run's own files" in mcrun("evaluate", tiny_run, testing.TINY_DATA, "--output-file", target).error
+
+
 def test_json_is_never_written_over_a_document(tmp_path, mcrun):
     book = shutil.copy(AWKWARD / "cells.xlsx", tmp_path)
     assert "does not write .xlsx" in mcrun("evaluate", "builtin", testing.TINY_DATA, "--output-file", book).error

@@ -124,3 +124,11 @@ def test_a_host_program_sees_no_change(tmp_path):
     write_lines(tmp_path / "a.csv", ["question,context,answer,notes", "Where?,At the mill.,mill," + "x" * 200_000])
     finished = subprocess.run([sys.executable, "-c", HOST], cwd=tmp_path, capture_output=True, text=True, check=False)
     assert finished.returncode == 0, finished.stderr[-2000:]
+
+
+@pytest.mark.parametrize(("copies", "is_kept"), [(7, False), (90, True)])
+def test_edited_copies_of_a_passage_are_one_unless_they_are_a_template(copies, is_kept):
+    text = "Dear Ada, your new password is hunter2 and it works from Monday on. Note"
+    featurizer = WordFeaturizer(min_word_count=1)
+    featurizer.fit([Example(n, "?", f"{text} {n}") for n in range(copies)])
+    assert ("hunter2" in featurizer.vocabulary.words) == is_kept

@@ -36,7 +36,7 @@ def finetune(
 
 def _headline(test: Json) -> str:
     if "f1_interval" not in test:
-        return "too few questions to measure the gain (the validation scores chose the epoch, so they flatter it)"
+        return "too few questions to measure the gain (a validation score chooses the epoch, and so flatters it)"
     line = (
         "F1 on {total:,} questions that chose nothing: {initial_f1:.1f} before, {f1:.1f} after "
         "(95% interval {f1_interval[0]:.1f} to {f1_interval[1]:.1f})"

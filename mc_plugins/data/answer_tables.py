@@ -8,7 +8,7 @@ from typing import Any
 from mc_plugins.data.readers.fields import Row, Source
 from mc_plugins.data.readers.tables import PREDICTED_ANSWER
 from mc_plugins.data.table_files import Sheets, check_fits_workbook, write_delimited, write_workbook
-from mc_plugins.errors import import_extra
+from mc_plugins.errors import DataError, import_extra
 from mc_plugins.types import Json
 
 TABLE_ENDINGS = (".csv", ".tsv", ".xlsx")
@@ -31,6 +31,14 @@ class AnswerTable:
         """`result` is the row's line of JSON output, or None for a title or a header."""
         if self._is_workbook:
             check_fits_workbook(row.source.cells, row.where)
+        elif row.source.sheet not in self._sheets and self._sheets:
+            first, _ = next(iter(self._sheets.values()))[0]
+            if list(first.columns) != list(row.source.columns):
+                raise DataError(
+                    f"the sheets '{first.sheet}' and '{row.source.sheet}' have different columns; write .xlsx"
+                )
+        if row.source.row == 1 and "".join(row.source.cells) in ("sep=", "sep=,", "sep=;"):
+            return  # Excel's note of the input's separator.
         self._sheets.setdefault(row.source.sheet, []).append((row.source, result and self._added(result)))
 
     def write(self) -> None:
@@ -81,9 +89,9 @@ def _names_for(column: str) -> Iterator[str]:
 
 
 def added_cells(source: Source) -> Json | None:
-    """The answer, record and error of a row that `AnswerTable` wrote, or None if the table is another."""
+    """The answer and error of a row that `AnswerTable` wrote, or None if the table is another."""
     cells, found = dict(itertools.zip_longest(source.columns, source.cells, fillvalue="")), {}
-    for column in (PREDICTED_ANSWER, "record", "error"):
+    for column in (PREDICTED_ANSWER, "error"):
         names = list(itertools.takewhile(cells.__contains__, _names_for(column)))
         if not names:
             return None

@@ -38,13 +38,23 @@ def fingerprints(examples: Sequence[Example], use: str) -> Json:
 
 def already_seen(known: Iterable[Json], examples: Sequence[Example]) -> dict[str, int]:
     """For each use that some of the examples have served, how many of them did."""
+    return {use: int(matches.sum()) for use, matches in _matches(known, examples).items()}
+
+
+def unseen(known: Iterable[Json], examples: Sequence[Example]) -> list[Example]:
+    """The examples that have served no use yet."""
+    seen = np.any([np.zeros(len(examples), bool), *_matches(known, examples).values()], axis=0)
+    return [example for example, is_seen in zip(examples, seen.tolist(), strict=True) if not is_seen]
+
+
+def _matches(known: Iterable[Json], examples: Sequence[Example]) -> dict[str, Array]:
     seen: dict[str, Array] = {}
     for each in known if examples else ():
         prints = np.frombuffer(base64.b64decode(each["prints"]), "<u4")
         matches = np.isin(_prints(examples, each["questions"], each["passages"]), prints)
         if _is_beyond_chance(examples, matches):
             seen[each["use"]] = matches | seen.get(each["use"], False)
-    return {use: int(matches.sum()) for use, matches in seen.items()}
+    return seen
 
 
 def warn_if_trained_on(seen: Mapping[str, int], total: int, label: str) -> None:

@@ -12,12 +12,14 @@ from mc_plugins.types import Array, Example
 
 _WORD = regex.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
 _NOT_WORD = regex.compile(r"\W+")
-_SHARED = 0.5
+# Common phrases are first found in other passages, so this share of the runs is enough to be compared in full.
+_WORTH_COMPARING = 0.15
 
 
-def near_duplicates(passages: Sequence[str]) -> list[tuple[str, str]]:
-    """Pairs that have half of the shorter one's runs of three words in common. Each passage is paired with the first
-    that has those runs, which joins them all without comparing every two.
+def near_duplicates(passages: Sequence[str], share: float = 0.5) -> list[tuple[str, str]]:
+    """Pairs that have that share of the shorter one's runs of three words in common.
+
+    A passage is compared only with those in which its runs first stood, which joins all copies at little cost.
     """
     ids: dict[str, int] = defaultdict(lambda: len(ids) + 1)
     runs = [_runs([ids[word] for word in _WORD.findall(normalize(text).text.casefold())]) for text in passages]
@@ -26,8 +28,13 @@ def near_duplicates(passages: Sequence[str]) -> list[tuple[str, str]]:
     _, firsts, kinds = np.unique(np.concatenate(runs), return_index=True, return_inverse=True)
     pairs, shared = np.unique(holders * len(passages) + holders[firsts][kinds], return_counts=True)
     later, first = np.divmod(pairs, len(passages))
-    is_near = (later != first) & (shared >= _SHARED * np.minimum(sizes[later], sizes[first]))
-    return [(passages[a], passages[b]) for a, b in zip(later[is_near].tolist(), first[is_near].tolist(), strict=True)]
+    shorter = np.minimum(sizes[later], sizes[first])
+    candidates = np.stack([later, first, shorter], axis=1)[(later != first) & (shared >= _WORTH_COMPARING * shorter)]
+    return [
+        (passages[a], passages[b])
+        for a, b, size in candidates.tolist()
+        if len(np.intersect1d(runs[a], runs[b], assume_unique=True)) >= share * size
+    ]
 
 
 def _runs(words: list[int]) -> Array:

@@ -36,11 +36,7 @@ def read_dataset(location: str | Path, reader: DatasetReader | None = None, labe
         identity = place.number if example.id is None else example.id
         answers = example.answers
         if answers is None and labelled:
-            header = next(reader.rows(str(location))).source.columns if is_file(str(location)) else ()
-            found = f" Found the columns: {', '.join(map(repr, header))}; rename one, or map dataset_reader.columns."
-            raise DataError(
-                f"{label}, {place.where}: it has no answers, and this needs an 'answer'.{found * bool(header)}"
-            )
+            raise DataError(f"{label}, {place.where}: it has no answers, and {_what_is_needed(reader, str(location))}")
         if answers:
             placed = tuple(place_answer(answer, example.context) for answer in answers)
             moved += sum(
@@ -74,6 +70,14 @@ def read_dataset(location: str | Path, reader: DatasetReader | None = None, labe
             listed(repeated),
         )
     return Dataset(examples, moved, lost)
+
+
+def _what_is_needed(reader: DatasetReader, location: str) -> str:
+    first = next((row for row in reader.rows(location) if row.is_record), None) if is_file(location) else None
+    if first is None or "answer" in first.fields:
+        return "this needs an 'answer'; for a question that has none, give an empty list."
+    columns = ", ".join(map(repr, first.source.columns))
+    return f"this needs an 'answer'. Found the columns: {columns}; rename one, or map dataset_reader.columns."
 
 
 def id_key(identity: Any) -> str:

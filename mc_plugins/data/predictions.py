@@ -1,5 +1,6 @@
 """Predictions files: SQuAD's `{id: answer}`, or the lines and tables that `predict` writes."""
 
+import functools
 import json
 import logging
 from collections import Counter, defaultdict, deque
@@ -10,16 +11,17 @@ from typing import Any, NamedTuple
 from mc_plugins.data.answer_tables import TABLE_ENDINGS, added_cells
 from mc_plugins.data.json_text import parse_json
 from mc_plugins.data.labelled import id_key, listed
+from mc_plugins.data.normal_form import folded
+from mc_plugins.data.placing import place_answer
 from mc_plugins.data.readers import AutoReader, DatasetReader
 from mc_plugins.data.readers.base import RowReader
-from mc_plugins.data.readers.fields import Field
 from mc_plugins.data.readers.tables import PREDICTED_ANSWER
-from mc_plugins.data.readers.values import as_list, offset_of
+from mc_plugins.data.readers.values import as_list, single
 from mc_plugins.data.text_files import open_text
 from mc_plugins.data.tokenizers import is_blank
 from mc_plugins.errors import DataError
 from mc_plugins.files import write_json
-from mc_plugins.types import Example, Json
+from mc_plugins.types import Answer, Example, Json
 
 logger = logging.getLogger(__name__)
 
@@ -43,15 +45,52 @@ class _Entry(NamedTuple):
 def read_predictions(
     location: str | Path, examples: Sequence[Example], reader: DatasetReader | None = None
 ) -> list[str | None]:
-    """The answer to each example, or None.
+    """The answer to each example, or None. `reader` is that of the data, whose columns a table of answers repeats."""
+    if _is_table(str(location)):
+        columns = reader.names.columns if isinstance(reader, RowReader) else {}
+        answers = _from_table(str(location), examples, AutoReader(columns))
+    else:
+        answers = _from_json(location, examples)
+    # `predict` gives an error for an empty question or passage, where `evaluate` gets an empty answer.
+    answers = ["" if is_blank(e.question) or is_blank(e.context) else a for e, a in zip(examples, answers, strict=True)]
+    if missing := [id_key(example.id) for example, answer in zip(examples, answers, strict=True) if answer is None]:
+        logger.warning("%s: %d questions have no prediction, and score 0: %s", location, len(missing), listed(missing))
+    return answers
 
-    They are joined by id, or by the record's number where there is none. Of a repeated id, each question gets the
-    answer with its number, or else the next in order. `reader` is that of the data, whose columns a table repeats.
+
+def _is_table(location: str) -> bool:
+    return location.lower().removesuffix(".gz").endswith(TABLE_ENDINGS)
+
+
+def _from_table(location: str, examples: Sequence[Example], reader: AutoReader) -> list[str | None]:
+    """A row holds its question and passage, so it is joined by those, however the table was sorted or filtered."""
+    key_of = functools.cache(folded)
+    given: dict[tuple[str, str], str] = {}
+    for row in reader.rows(location):
+        if row.is_record and (added := added_cells(row.source)) and not added["error"]:
+            context = single(row.fields.get("context") or row.fields.get("contexts"))
+            given[key_of(str(row.fields["question"])), key_of(str(context))] = added[PREDICTED_ANSWER]
+    answers: list[str | None] = []
+    for example in examples:
+        answer = given.get((key_of(example.question), key_of(example.context)))
+        if answer and answer not in example.context:  # A spreadsheet or pandas has made a number of it.
+            answer = place_answer(Answer(answer), example.context).text
+        answers.append(answer)
+    if all(answer is None for answer in answers):
+        raise DataError(
+            f"{location} has no '{PREDICTED_ANSWER}' for any of the questions; did `mcrun predict` write it?"
+        )
+    return answers
+
+
+def _from_json(location: str | Path, examples: Sequence[Example]) -> list[str | None]:
+    """Joins by id, or by the record's number where there is none.
+
+    Of a repeated id, each question gets the answer with its number, or else the next in order.
     """
-    columns = reader.names.columns if isinstance(reader, RowReader) else {}
     by_id: dict[str, deque[_Entry]] = defaultdict(deque)
     by_record: dict[tuple[str, int | None], _Entry] = {}
-    for entry in _table_entries(location, columns) or _json_entries(location):
+    for entry in _json_entries(location):
         if not isinstance(entry.answer, str | None):
             raise DataError(f"{location}: the answer to {entry.key} is not a string")
         if entry.record and by_record.setdefault((entry.key, entry.record), entry) != entry:
@@ -65,28 +104,11 @@ def read_predictions(
         given, found = by_id[key], by_record.get((key, example.place.number if example.place else None))
         if found is None and given and not (uses[key] > 1 and given[0].record):
             found = given.popleft() if len(given) > 1 else given[0]
-        if found and found.record and found.answer and found.answer not in example.context:
-            raise DataError(
-                f"{location}: the answer to record {found.record} is not in its passage; is it for other data?"
-            )
-        # `predict` gives an error for an empty question or passage, where `evaluate` gets an empty answer.
-        is_empty = is_blank(example.question) or is_blank(example.context)
-        answers.append("" if is_empty else found.answer if found else None)
-    if missing := [key for key, answer in zip(keys, answers, strict=True) if answer is None]:
-        logger.warning("%s: %d questions have no prediction, and score 0: %s", location, len(missing), listed(missing))
+        is_by_number = found and found.record and key == str(found.record)
+        if found and is_by_number and found.answer and found.answer not in example.context:
+            raise DataError(f"{location}: the answer to record {key} is not in its passage; is it for other data?")
+        answers.append(found.answer if found else None)
     return answers
-
-
-def _table_entries(location: str | Path, columns: dict[Field, str]) -> list[_Entry]:
-    if Path(location).suffix.lower() not in TABLE_ENDINGS:
-        return []
-    entries = []
-    for row in AutoReader(columns).rows(str(location)):
-        if row.is_record and (added := added_cells(row.source)) and added["record"]:
-            record = offset_of(added["record"])
-            answer = None if added["error"] else str(added[PREDICTED_ANSWER])
-            entries.append(_Entry(id_key(row.fields.get("id") or record), answer, record))
-    return entries
 
 
 def _json_entries(location: str | Path) -> list[_Entry]:

@@ -1,5 +1,6 @@
 """Finding how a passage spells a number, a date or a time that a file holds only as a value."""
 
+import contextlib
 import datetime
 from collections.abc import Iterator
 from decimal import Decimal
@@ -19,32 +20,46 @@ _NUMBER = regex.compile(
 )
 _GROUPED_DIGITS = regex.compile(r"(?<![\w-])\(?\d+(?:(?:\) ?|[- ])\d+)+(?![\w-])")
 _MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
+_SAVED_DATES = (
+    *("%Y-%m-%d", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%Y/%m/%d"),
+    *("%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%d-%b-%y", "%d %b %Y"),
+)
 _PRECISION = 1e-14
 _BETWEEN = r"(?:[\s,./-]+(?:(?:of|de)\s+)?)"
 
 
 def spellings(text: str, context: str) -> list[tuple[int, int]]:
     """The places that spell the value of an answer, if it has one. Of several ways to match, the closest counts."""
-    value, layout = (text.value, text.layout) if isinstance(text, Typed) else (_value_of(text.strip()), "General")
-    if value is None or isinstance(value, bool):
+    if isinstance(text, Typed):
+        return _places_of(text.value, text.layout, context)
+    found = [places for value in _values_of(text.strip()) if (places := _places_of(value, "General", context))]
+    # 4/5/1987 is two dates. If the passage has both, nothing says which is meant.
+    return found[0] if found and found.count(found[0]) == len(found) else []
+
+
+def _places_of(value: Any, layout: str, context: str) -> list[tuple[int, int]]:
+    if isinstance(value, bool):
         return []
     if isinstance(value, int | float | Decimal):
         found = list(_numbers(float(value), layout, context))
-        return [(start, end) for rank, start, end in found if rank == min(found)[0]]
+        closest = min((rank for rank, _, _ in found), default=0)
+        return [(start, end) for rank, start, end in found if rank == closest]
     for pattern in _moments(value):
-        if places := [m.span() for m in regex.finditer(rf"(?<![\w:]){pattern}(?![\w]|:\d)", context, regex.IGNORECASE)]:
+        if places := [m.span() for m in regex.finditer(rf"(?<![\w:]){pattern}(?!\w|:\d)", context, regex.IGNORECASE)]:
             return places
     return []
 
 
-def _value_of(text: str) -> Any:
-    """What pandas and spreadsheets write into a text table for a number or a date."""
+def _values_of(text: str) -> Iterator[Any]:
+    """What a cell may have been before pandas or a spreadsheet wrote it into a text table."""
     if regex.fullmatch(r"-?\d{1,15}(\.\d+)?([eE][+-]?\d{1,2})?", text):
-        return float(text)
-    try:
-        return datetime.datetime.fromisoformat(text) if regex.match(r"\d{4}-\d\d-\d\d", text) else None
-    except ValueError:
-        return None
+        yield float(text)
+    elif regex.fullmatch(r"([01]\d|2[0-3])(:[0-5]\d){2}", text):
+        yield datetime.time.fromisoformat(text)
+    elif text[:1].isdigit():
+        for layout in _SAVED_DATES:
+            with contextlib.suppress(ValueError):
+                yield datetime.datetime.strptime(text, layout)
 
 
 def _numbers(value: float, layout: str, context: str) -> Iterator[tuple[int, int, int]]:

@@ -98,7 +98,7 @@ def _without_repeats(kept: list[Example], held: list[Example]) -> Parts:
     if not fresh:
         given_away = set(map(question_key, held)) - {None}
         rest = [example for example in kept if question_key(example) not in given_away]
-        if rest:
+        if 0 < len(rest) < len(kept):
             logger.info("left out %d questions that repeat a held-out one with its answer", len(kept) - len(rest))
         return rest or kept, held
     if len(fresh) < len(held):

@@ -17,7 +17,8 @@ from mc_plugins.files import replacing, write_bytes
 Sheets: TypeAlias = dict[str, list[list[Any]]]
 
 _PLAIN_NUMBER = re.compile(r"-[$£€]?\d[\d,]*(\.\d+)?%?")
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+_UNDECODED = re.compile("[\ud800-\udfff]")  # The bad bytes of a row that got an error.
 _CELL_CHARACTERS, _SHEET_ROWS = 32_767, 1_048_576
 
 
@@ -31,9 +32,9 @@ def write_delimited(path: Path, rows: Sequence[Sequence[Any]], separator: str) -
     buffer = io.StringIO()
     cells = ([guarded(cell) if isinstance(cell, str) else cell for cell in map(_flat, row)] for row in rows)
     csv.writer(buffer, delimiter=separator).writerows(cells)
-    text = buffer.getvalue()
+    text = _UNDECODED.sub("\ufffd", buffer.getvalue())
     # Without a BOM, Excel takes UTF-8 for the local code page.
-    write_bytes(path, text.encode("ascii" if text.isascii() else "utf-8-sig", "backslashreplace"))
+    write_bytes(path, text.encode("ascii" if text.isascii() else "utf-8-sig"))
 
 
 def check_fits_workbook(cells: Sequence[Any], where: str) -> None:
@@ -78,4 +79,4 @@ def _flat(value: Any) -> Any:
 
 
 def _escaped(text: str) -> str:
-    return _NOT_IN_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
+    return _NOT_IN_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", _UNDECODED.sub("\ufffd", text))

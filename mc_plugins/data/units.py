@@ -4,42 +4,56 @@ import regex
 
 from mc_plugins.data.tokenizers import UNSPACED
 
-_LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}_]--[{UNSPACED}]]"
+_LETTER = rf"[[\p{{L}}\p{{Nd}}\p{{Nl}}\p{{M}}_]--[{UNSPACED}]]"
 _WORD = rf"{_LETTER}++"
 _OPENS = rf"(?<!{_LETTER})"
-_NAME = rf"[{_LETTER}.~%+@$\-]*{_LETTER}"  # Of a file or folder.
+_NAME = rf"[{_LETTER}.~%+@$\-]*[{_LETTER}%]"  # Of a file or folder.
+_CURRENCY = rf"(?:{_OPENS}[A-Z]{{1,3}})?\p{{Sc}}"
+_AMOUNT = r"\d+(?:[.,]\d+)*"
+_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}"
 _PATTERNS = {
     "web address": rf"""{_OPENS}(?:[a-zA-Z][a-zA-Z0-9+]*+://|www\.)(?:\([^\s()]*\)|[^\s<>"“”()\[\]|，。{UNSPACED}])*
         (?<![.,;:!?'’*])""",
-    "mail address": rf"{_OPENS}{_WORD}(?:[.+%'\-]{_WORD})*+@{_WORD}(?:[.\-]{_WORD})*",
+    "mail address": rf"{_OPENS}{_WORD}(?:[.+%'\-]{_WORD})*+@{_WORD}(?:[.\-]{_WORD})*(?::{_NAME}(?:/{_NAME})+)?",
+    "IPv6 address": rf"(?<![{_LETTER}:])(?:[0-9a-fA-F]{{0,4}}:){{2,7}}[0-9a-fA-F]{{1,4}}(?!{_LETTER})",
     "absolute path": rf"(?<![{_LETTER}/.)<])(?:~|\.\.?)?(?:/(?:\.\.(?=/)|{_NAME}))+/?",
     "relative path": rf"{_OPENS}(?:{_NAME}/)+(?:{_NAME})?\.\p{{L}}{_LETTER}*|{_OPENS}(?:{_NAME}/)+(?=\s|$)",
     "Windows path": rf"""(?:{_OPENS}(?:[A-Za-z]:|{_NAME})|\\)
         (?:\\(?:{_NAME}(?:\ [\p{{Lu}}(][{_LETTER}()]*)*(?=\\)|{_NAME}))+""",
     "dotted name": rf"""{_OPENS}(?!{_WORD}\.\p{{Lu}}\p{{Ll}}++(?!\.{_LETTER}))  # Not two sentences without a space.
-        (?:{_WORD}-)*{_WORD}(?:\.{_WORD}(?:-{_WORD})*)+""",
+        (?:{_WORD}-)*{_WORD}(?:\.{_WORD}(?:-{_WORD})*)+(?:(?<=[a-z])(?:/{_NAME})+)?""",
     "hidden file or option": rf"""(?<![^\s(\["'`])(?:\.|--)\p{{L}}{_LETTER}*(?:-{_WORD})*""",
     "number": rf"""
-        (?:(?<![{_LETTER}\p{{Pe}}%°.,\-–−+])(?:(?:[<>]=?|[≤≥±~≈])[\-–−+]?|(?P<dash>[\-–])|[−+\#]))?
-        (?:(?:{_OPENS}[A-Z]{{1,3}})?\p{{Sc}}[\-−]?)?
+        (?:(?<![{_LETTER}\p{{Pe}}%°.,+]|(?<!\d)[\-–−]|\d-(?=-))  # After these a dash joins or separates.
+           (?:(?:[<>]=?|[≤≥±~≈])[\-–−+]?|(?P<dash>[\-–])|[−+\#])
+           (?:(?:{_CURRENCY}|[A-Z]{{3}})\ ?)?)?
+        (?:{_CURRENCY}(?:\ ?[\-−])?)?
         (?:(?<![{_LETTER}.)])\.)?
-        (?:\d{{1,3}}(?:[\ '’]\d{{3}})+(?!\d)|\d+)(?:[.,:/]\d+)*(?:[eE][\-+−]\d+)?{_LETTER}*[%‰]?""",
+        (?:(?<!{_MONTH}\ )\d{{1,3}}(?:[\ '’]\d{{3}})+(?!\d)|\d+\ \d/\d(?!\d)|\d+)(?:[.,:/]\d+)*
+        (?:[eE][\-+−]\d+|\ ?×\ ?10(?:⁻|\^-?\d+)?)?{_LETTER}*\p{{No}}*[%‰]?""",
+    "accountant's negative": rf"""\(\p{{Sc}}\ ?{_AMOUNT}\) | {_CURRENCY}\ ?\({_AMOUNT}\)
+        | \(\d{{1,3}}(?:,\d{{3}})+(?:\.\d+)?\)""",
     "telephone number": r"(?:\+\d{1,3}(?:\ ?\(\d+\))?|\(\d{2,4}\)(?=\ ?\d+[\ \-]\d))(?:[\ .\-]?\d+)+",
+    "card or account number": rf"""{_OPENS}(?:\d{{4}}(?:\ \d{{4}}){{3,}}
+        |[A-Z]{{2}}\d\d(?:\ [A-Z\d]{{4}}){{2,}}(?:\ \d{{1,3}})?)(?!{_LETTER})""",
     "language": rf"{_OPENS}\p{{Lu}}(?:\+\+|\#)",
     # The English possessive may stay behind.
-    "word": rf"{_WORD}(?:(?:['’](?![sS](?!{_LETTER}))|&){_WORD})*",
-    "code": rf"{_OPENS}\#?(?P<parts>{_WORD})(?:[\-./:+\#](?P<parts>{_WORD}))+",
+    "word": rf"{_WORD}(?:(?:['’](?![sS](?!{_LETTER}))|&){_WORD})*\p{{No}}*",
+    "code": rf"{_OPENS}\#?(?P<parts>{_WORD})(?:[\-./:+~\#](?P<parts>{_WORD}))+",
     "grapheme": r"\X",
 }
 _UNITS = {kind: regex.compile(pattern, regex.VERBOSE | regex.VERSION1) for kind, pattern in _PATTERNS.items()}
 _PROSE = regex.compile(r"\p{L}\p{Ll}+|\d+(?:\.\d+)?(?:st|nd|rd|th|s)?|[aA]")
 _YEARS = regex.compile(r"(?:1\d|20)\d\d[\-/](?:1\d|20)\d\d")
-_LIST_ITEM = regex.compile(r"^[ \t]*[\-–][ \t]*\p{L}", regex.MULTILINE)
+_LIST_ITEM = regex.compile(r"[ \t]*[\-–](?:[ \t]*\p{L}|\d+ ?(?P<thing>\p{L}+))")
+_OFTEN_NEGATIVE = regex.compile(
+    r"(?i)degree|percent|per|point|euro|dollar|pound|million|billion|[CF]$|dB|bps|USD|EUR|GBP"
+)
 _LAST_BREAK = regex.compile(rf"\s|[{UNSPACED}]", regex.REVERSE)
 _NEXT_BREAK = regex.compile(rf"\s|[{UNSPACED}](?=[{UNSPACED}])")
-_BETWEEN_WORDS = regex.compile(r"(?<=[A-Za-z,;.] )[A-Za-z0-9]|(?<=[A-Za-z0-9])(?:[,;.](?: |$)| [A-Za-z])")
+_BETWEEN_WORDS = regex.compile(r"(?<=[a-z,;.] )[A-Za-z0-9]|(?<=[A-Za-z0-9])(?:[,;.](?: |$)| [a-z])|(?<=[a-z]) ")
 # Digits in groups and Windows folders hold spaces, so this much of the neighbours is read too.
-_NEIGHBOURS = 40
+_NEIGHBOURS = 45
 _LONGEST_UNIT = 500
 
 
@@ -92,11 +106,14 @@ def _has_short_numbers(parts: list[str]) -> bool:
 
 
 def _is_bullet(text: str, number: regex.Match[str]) -> bool:
-    """Whether a number's dash opens its line, as another does before a word on the line above or below."""
-    if not number["dash"]:
-        return False
+    """Whether a number's dash opens an item of a list, as in `-3 eggs` under `-flour` or `-200 g flour`.
+
+    A dash that is kept shows only what the text shows, and a lost sign changes the value. So in doubt it is a sign.
+    """
     line = text.rfind("\n", 0, number.start()) + 1
-    if text[line : number.start()].strip():
+    item = _LIST_ITEM.match(text, line) if number["dash"] and not text[line : number.start()].strip() else None
+    if not item or not item["thing"] or _OFTEN_NEGATIVE.match(item["thing"]):
         return False
     above, below = text.rfind("\n", 0, max(line - 1, 0)) + 1, text.find("\n", line) + 1
-    return any(_LIST_ITEM.match(text, neighbour) for neighbour in (above, below or line))
+    neighbours = (_LIST_ITEM.match(text, start) for start in (above, below or line))
+    return any(other and other["thing"] != item["thing"] for other in neighbours)

@@ -20,6 +20,7 @@ from mc_plugins.types import Array
 
 # An occurrence whose logit is this much lower adds under a thousandth to an answer's probability.
 _NEGLIGIBLE = 16.0
+_ROUNDING = 1e-4
 # In a text that says the same over and over, the search for another answer ends after this many copies.
 _MOST_COPIES = 1000
 _PUNCTUATION = regex.compile(r"\p{P}*")  # What is left between answers, and no runner-up.
@@ -45,6 +46,13 @@ class Ranked(NamedTuple):
     end: int
     logit: float
     log_probability: float
+
+
+class _Place(NamedTuple):
+    passage: int
+    start: int
+    end: int
+    logit: float
 
 
 class _Stretch(NamedTuple):
@@ -85,23 +93,45 @@ class Ranking:
         said: set[str] = set()
         ceiling, copies = 0.0, 0
         while self._heap and copies < _MOST_COPIES:
-            stretch = heapq.heappop(self._heap)
+            popped = heapq.heappop(self._heap)
+            stretch = self._without_bridge(popped)
             start, end = self._widened(stretch.passage, stretch.start, stretch.end)
-            rival = next((each for each in taken[stretch.passage] if each[0] < end and start < each[1]), None)
+            rival = _overlapping(taken[stretch.passage], start, end)
             if rival is None and start < end:  # A piece that is only a space has no text.
-                taken[stretch.passage].append((start, end))
                 meaning = folded(self._texts[stretch.passage][start:end])
                 copies += meaning in said
                 if meaning not in said and not (said and _PUNCTUATION.fullmatch(meaning)):
                     said.add(meaning)
-                    ceiling = min(ceiling, self._log_probability(stretch, start, end))
-                    yield Ranked(stretch.passage, start, end, -stretch.cost, ceiling)
+                    places = self._places(stretch, start, end)
+                    ceiling = min(ceiling, self._log_probability(meaning, places))
+                    # Rounding depends on the batch, so it must not choose between copies that score alike.
+                    tied = [place for place in places if place.logit >= -stretch.cost - _ROUNDING]
+                    at, first, last, _ = min(p for p in tied if not _overlapping(taken[p.passage], p.start, p.end))
+                    taken[at].append((first, last))
+                    yield Ranked(at, first, last, -popped.cost, ceiling)
+                taken[stretch.passage].append((start, end))
             self._search_around(stretch, *(rival or (start, end)))
 
     def _stretch(self, index: int, low: int, high: int, span: Candidate) -> _Stretch:
         reading = self._readings[index]
         start, end = reading.offsets.item(span.first, 0), reading.offsets.item(span.last, 1)
         return _Stretch(-span.logit, reading.passage, start, end, index, low, high, span)
+
+    def _without_bridge(self, stretch: _Stretch) -> _Stretch:
+        """A span may run from one copy of an answer to the next. If the two copies are likelier, it is the first."""
+        reading, (logit, first, last) = self._readings[stretch.reading], stretch.span
+        text, offsets = self._lower(stretch.passage), reading.offsets
+        if text.find(text[stretch.start : offsets.item(first, 1)], stretch.start + 1, stretch.end) < 0:
+            return stretch
+        for more in range((last - first - 1) // 2):  # With two tokens or more between them, unlike `day by day`.
+            opening = text[stretch.start : offsets.item(first + more, 1)]
+            if opening == text[offsets.item(last - more, 0) : stretch.end] and any(map(str.isalnum, opening)):
+                copies = [float(reading.start[a] + reading.end[a + more]) for a in (first, last - more)]
+                if 2 * np.logaddexp(copies[0] / 2, copies[1] / 2) > logit:
+                    return self._stretch(
+                        stretch.reading, stretch.low, stretch.high, Candidate(copies[0], first, first + more)
+                    )
+        return stretch
 
     def _widened(self, passage: int, start: int, end: int) -> tuple[int, int]:
         return whole_units(self._texts[passage], start, end) if self._whole and start < end else (start, end)
@@ -121,15 +151,17 @@ class Ranking:
                     found = Candidate(logit, low + first, low + last)
                     heapq.heappush(self._heap, self._stretch(stretch.reading, low, high, found))
 
-    def _log_probability(self, stretch: _Stretch, start: int, end: int) -> float:
+    def _log_probability(self, meaning: str, places: Sequence[_Place]) -> float:
         """One softmax for the start and one for the end, over all windows.
 
-        The places where an answer stands share their probability. Passages that give the same best answer do not
-        compete: the surest of them is set against those that say something else.
+        The places of an answer share their probability. Each of n copies has 1/n of the starts and 1/n of the ends, so
+        it is the square roots that add up. Passages that give the same best answer do not compete: the surest of them
+        is set against those that say something else.
         """
-        roots = self._roots(stretch, start, end)
-        meaning = folded(self._texts[stretch.passage][start:end]) if len(roots) > 1 else None
-        agreeing = [at for at in roots if meaning and self._meaning_of_best(at) == meaning]
+        roots: dict[int, float] = {}
+        for place in places:
+            roots[place.passage] = np.logaddexp(roots.get(place.passage, -np.inf), place.logit / 2)
+        agreeing = [at for at in roots if len(roots) > 1 and self._meaning_of_best(at) == meaning]
         others = self._totals.keys() - set(agreeing)
         null = np.full(2, 0.0 if self._decoding.no_answer else -np.inf)
         root = np.logaddexp.reduce([-np.inf, *(roots[at] for at in sorted(others) if at in roots)])
@@ -138,18 +170,16 @@ class Ranking:
         return max(float(2 * root - totals.sum()) for root, totals in shares or [(root, totals)])
 
     def _meaning_of_best(self, passage: int) -> str:
-        start, end = self._widened(passage, self._bests[passage].start, self._bests[passage].end)
+        best = self._without_bridge(self._bests[passage])
+        start, end = self._widened(passage, best.start, best.end)
         return folded(self._texts[passage][start:end])
 
-    def _roots(self, stretch: _Stretch, start: int, end: int) -> dict[int, float]:
-        """For each passage, the log of the summed square roots of exp(logit) at the answer's places.
-
-        Each of n copies has 1/n of the starts and 1/n of the ends, so it is the roots that add up.
-        """
-        roots = {stretch.passage: -stretch.cost / 2}
+    def _places(self, stretch: _Stretch, start: int, end: int) -> list[_Place]:
+        """Wherever the same answer stands with a logit that counts."""
+        places = [_Place(stretch.passage, start, end, -stretch.cost)]
         answer, floor = self._lower(stretch.passage)[start:end], -stretch.cost - _NEGLIGIBLE
-        if not any(map(str.isalnum, answer)):
-            return roots
+        if _PUNCTUATION.fullmatch(answer):  # Full stops do not agree with one another, but they can tie.
+            floor = -stretch.cost - _ROUNDING
         for reading in self._readings:
             if reading.best.logit < floor:
                 continue
@@ -161,14 +191,18 @@ class Ranking:
                 edges = place + stretch.start - start, place + stretch.end - start
                 logit = _logit_of(reading, *edges)
                 if logit > floor and self._widened(at, *edges) == (place, place + len(answer)):
-                    roots[at] = float(np.logaddexp(roots.get(at, -np.inf), logit / 2))
-        return roots
+                    places.append(_Place(at, place, place + len(answer), logit))
+        return places
 
     def _lower(self, passage: int) -> str:
         if passage not in self._lowered:
             # The dotted capital I is the one letter whose lower case is longer.
             self._lowered[passage] = self._texts[passage].replace("İ", "i").lower()
         return self._lowered[passage]
+
+
+def _overlapping(taken: Sequence[tuple[int, int]], start: int, end: int) -> tuple[int, int] | None:
+    return next((each for each in taken if each[0] < end and start < each[1]), None)
 
 
 def _logit_of(reading: Reading, start: int, end: int) -> float:

@@ -15,8 +15,9 @@ from mc_plugins.inference.loading import load_model
 from mc_plugins.reports import analysis, plots
 from mc_plugins.reports.pages import render_page
 from mc_plugins.reports.runs import data_label, distinct, find_runs, run_name, validation_label
+from mc_plugins.run_files import RUN
 from mc_plugins.scoring.calibration import Bin, reliability
-from mc_plugins.training.run_folder import METRICS, RUN, RunFolder
+from mc_plugins.training.run_folder import METRICS, RunFolder
 
 logger = logging.getLogger(__name__)
 
@@ -76,7 +77,7 @@ def _labels(data: Mapping[str, tuple[str, str]]) -> dict[str, str]:
 
 def _evaluate(run: RunFolder, data: str | None, device: str | None) -> _Scored | None:
     config = run.read(CONFIG)
-    data = data or config.get("validation_data_path")
+    is_own_data, data = data is None, data or config.get("validation_data_path")
     if not (run.path / ARCHIVE_NAME).exists() or not (data or config.get("holdout")):
         logger.warning("%s has no model or no validation data (see --data), so it gets learning curves only", run.path)
         return None
@@ -84,7 +85,10 @@ def _evaluate(run: RunFolder, data: str | None, device: str | None) -> _Scored |
     loaded, location = load_model(run.path, device=device), data or config["train_data_path"]
     examples = loaded.examples(location, holdout=not data)
     evaluation = run_evaluation(loaded.predictor, examples, loaded.scoring)
-    return _Scored(evaluation, data_label(location, is_holdout=not data), loaded.already_seen(examples))
+    label = data_label(location, is_holdout=not data)
+    if is_own_data and checksum(examples) != _validation_of(run)[1]:
+        label += " (changed since the run)"
+    return _Scored(evaluation, label, loaded.already_seen(examples))
 
 
 def _reliability(evaluation: Evaluation) -> list[Bin]:

@@ -7,7 +7,8 @@ from pathlib import Path, PurePath
 from mc_plugins.errors import ArchiveError
 from mc_plugins.inference.archive import CONFIG
 from mc_plugins.locations import without_secrets
-from mc_plugins.training.run_folder import RUN, RunFolder
+from mc_plugins.run_files import RUN
+from mc_plugins.training.run_folder import RunFolder
 from mc_plugins.types import Json
 
 

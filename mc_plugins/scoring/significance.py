@@ -53,12 +53,12 @@ def paired_bootstrap(differences: Sequence[float], groups: Sequence[str], resamp
     return Bootstrap(float(sums.sum() / sizes.sum()), min(1.0, 2 * (tail + 1) / (resamples + 1)), low, high)
 
 
-def score_interval(scores: Sequence[float], groups: Sequence[str]) -> tuple[float, float]:
-    """The 95% interval of a mean of scores from 0 to 100.
+def score_interval(scores: Sequence[float], groups: Sequence[str], count: int) -> tuple[float, float]:
+    """The 95% interval of a mean of scores from 0 to 100, on `count` distinct questions.
 
     Resampling sees no doubt where all scores are alike, so it is never narrower than Wilson's for a share.
     """
-    resampled, count, share = paired_bootstrap(scores, groups), len(scores), sum(scores) / len(scores) / 100
+    resampled, share = paired_bootstrap(scores, groups), sum(scores) / len(scores) / 100
     middle = share + _Z**2 / (2 * count)
     reach = _Z * math.sqrt(share * (1 - share) / count + _Z**2 / (4 * count**2))
     low, high = (100 * (middle + side * reach) / (1 + _Z**2 / count) for side in (-1, 1))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mc_plugins.data.kinship import groups_of, near_duplicates
+from mc_plugins.data.kinship import groups_of, near_duplicates, question_key
 from mc_plugins.inference.evaluation import run_evaluation
 from mc_plugins.inference.loading import LoadedModel
 from mc_plugins.scoring.metrics import averages, score_answers
@@ -26,8 +26,9 @@ def final_test(model: LoadedModel, examples: Sequence[Example], before: Sequence
     if any(not example.answers for example in examples):
         result["always_abstaining_f1"] = averages(score_answers(examples, [""] * len(examples)))["f1"]
     groups = _resampled_together(examples)
-    if len(examples) >= FEWEST_QUESTIONS and len(set(groups)) >= FEWEST_PASSAGES:
-        result["f1_interval"] = list(score_interval(after, groups))
+    distinct = {(question_key(each) or each.question, group) for each, group in zip(examples, groups, strict=True)}
+    if len(distinct) >= FEWEST_QUESTIONS and len(set(groups)) >= FEWEST_PASSAGES:
+        result["f1_interval"] = list(score_interval(after, groups, len(distinct)))
     return result
 
 

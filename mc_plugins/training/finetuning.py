@@ -5,9 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from mc_plugins.config.overrides import apply_overrides
+from mc_plugins.data.readers import base
 from mc_plugins.data.words import MIN_WORD_PASSAGES, WordFeaturizer
 from mc_plugins.inference.archive import CONFIG
 from mc_plugins.inference.loading import load_model, reader_of
+from mc_plugins.muting import muted
 from mc_plugins.training.final_test import FEWEST_PASSAGES, FEWEST_QUESTIONS
 from mc_plugins.training.run_folder import RunFolder
 from mc_plugins.types import Example, Json
@@ -27,7 +29,11 @@ def finetuning_config(model: str, data: str, layers: Sequence[Json], resumed: Ru
         return apply_overrides(resumed.read(CONFIG), {"initial_model": model, "train_data_path": data}, *layers)
     loaded = load_model(model, {key: overrides[key] for key in overrides.keys() & {"dataset_reader"}}, device="cpu")
     featurizer, decoding, reader_spec = loaded.predictor.featurizer, loaded.predictor.decoding, loaded.reader_spec(data)
-    examples = list(reader_of(reader_spec).read(data))
+    with muted(base.logger):  # Training reads the file again, and gives the notices then.
+        examples = list(reader_of(reader_spec).read(data))
+    # Of one document, only questions can be held out.
+    holdout = {"fraction": 0.15, "by": "passage" if len({each.context for each in examples}) > 1 else "tail"}
+    validates = overrides.get("validation_data_path") or overrides.get("holdout", holdout)
     has_unanswerable = any(example.answers == () for example in examples)
     longest = max((example.context for example in examples), key=len, default="")
     has_long_passages = len(featurizer.encode(longest).ids) > 2 * featurizer.window_tokens
@@ -39,7 +45,7 @@ def finetuning_config(model: str, data: str, layers: Sequence[Json], resumed: Ru
         "initial_model": model,
         "train_data_path": data,
         "dataset_reader": reader_spec,
-        "holdout": None if overrides.get("validation_data_path") else {"fraction": 0.15, "by": "passage"},
+        "holdout": None if overrides.get("validation_data_path") else holdout,
         "test_holdout": _test_holdout(examples),
         "scoring": {"by_character": loaded.scoring.by_character},
         "decoding": {
@@ -52,7 +58,7 @@ def finetuning_config(model: str, data: str, layers: Sequence[Json], resumed: Ru
         "data_loader": {"batch_size": 16, "negatives": 2.0 if has_long_passages else 0.25},
         "trainer": {
             "num_epochs": 8 if is_recurrent else 3,
-            "patience": 3,
+            "patience": 3 if validates else None,
             "optimizer": {"type": "adam", "lr": 1e-3 if is_recurrent else 3e-5},
             "learning_rate_scheduler": {"type": "linear", "warmup": 0.1},
             "pull_to_initial": _PULL if is_recurrent else 0.0,

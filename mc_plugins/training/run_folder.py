@@ -3,7 +3,6 @@
 import contextlib
 import gzip
 import json
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,18 +14,14 @@ from mc_plugins.errors import ArchiveError, TrainingError
 from mc_plugins.files import file_checksum, scratch_target, write_bytes, write_json
 from mc_plugins.inference.archive import ARCHIVE_NAME, CONFIG, check_format, stamped
 from mc_plugins.locations import local_files
+from mc_plugins.run_files import EPOCH_METRICS, RUN, WRITTEN_BY_A_RUN
 from mc_plugins.types import Json
 
-RUN, METRICS, LOG, EVENTS, EVALUATIONS = "run.json", "metrics.json", "out.log", "tensorboard", "evaluations"
+METRICS, LOG, EVENTS, EVALUATIONS = "metrics.json", "out.log", "tensorboard", "evaluations"
 VALIDATION_SPANS = "validation_spans.json.gz"
 RESCORING = "rescoring"
 """The key under which a sweep notes what one of its evaluations was made from."""
 _LOCK = ".lock"
-_EPOCH_METRICS = re.compile(r"metrics_epoch_(0|[1-9]\d*)\.json")
-_WRITTEN_BY_A_RUN = re.compile(
-    rf"(run|config|metrics)\.json|{_EPOCH_METRICS.pattern}|out\.log|model\.tar\.gz|validation_spans\.json\.gz"
-    r"|checkpoint_\d{6,}\.(safetensors|damaged)|tensorboard/events\.out\.tfevents\.\d+\.\d+"
-)
 _FREE_KEYS = {
     "data_loader": ("max_tokens",),
     "trainer": ("precision", "compile", "checkpoint_minutes", "keep_checkpoints"),
@@ -56,7 +51,7 @@ class RunFolder:
 
     def epochs(self) -> list[Json]:
         """The metrics of each finished epoch, in order."""
-        epochs = [self.read(path.name) for path in self.path.glob("*") if _EPOCH_METRICS.fullmatch(path.name)]
+        epochs = [self.read(path.name) for path in self.path.glob("*") if EPOCH_METRICS.fullmatch(path.name)]
         return sorted(epochs, key=lambda metrics: metrics["epoch"])
 
     def own_files(self) -> list[Path]:
@@ -64,7 +59,7 @@ class RunFolder:
         paths = sorted([*self.path.glob("*"), *self.path.glob(f"{EVENTS}/*")])
         named = {path.relative_to(self.path).as_posix(): path for path in paths if path.is_file()}
         of_a_sweep = [path for path in self.path.glob(f"{EVALUATIONS}/*.json") if RESCORING in _object_in(path)]
-        return [path for name, path in named.items() if _WRITTEN_BY_A_RUN.fullmatch(name)] + of_a_sweep
+        return [path for name, path in named.items() if WRITTEN_BY_A_RUN.fullmatch(name)] + of_a_sweep
 
     def refuse_own_files(self, inputs: Iterable[str]) -> None:
         """A run writes over its own files, so none of them can be what it reads."""
@@ -173,7 +168,7 @@ def _object_in(path: Path) -> Json:
 
 
 def _is_scratch(path: Path) -> bool:
-    return _WRITTEN_BY_A_RUN.fullmatch(scratch_target(path) or "") is not None
+    return WRITTEN_BY_A_RUN.fullmatch(scratch_target(path) or "") is not None
 
 
 def _is_raised(old: Any, new: Any) -> bool:

@@ -18,8 +18,9 @@ from mc_plugins.errors import ConfigError, McError, TrainingError
 from mc_plugins.files import file_checksum, write_json
 from mc_plugins.inference.settings import Decoding, Scoring
 from mc_plugins.locations import local_files
+from mc_plugins.run_files import RUN
 from mc_plugins.training.preparation import check_experiment, input_checksums, other_inputs, read_splits
-from mc_plugins.training.run_folder import EVALUATIONS, METRICS, RESCORING, RUN, RunFolder
+from mc_plugins.training.run_folder import EVALUATIONS, METRICS, RESCORING, RunFolder
 from mc_plugins.training.settings import Experiment
 from mc_plugins.types import Json
 

@@ -10,7 +10,7 @@ import time
 import torch
 from torch import Tensor
 
-from mc_plugins.data.fingerprints import TRAINING, VALIDATION, already_seen, fingerprints, warn_if_trained_on
+from mc_plugins.data.fingerprints import TRAINING, VALIDATION, already_seen, fingerprints, unseen, warn_if_trained_on
 from mc_plugins.errors import TrainingError
 from mc_plugins.files import write_json
 from mc_plugins.inference.archive import ARCHIVE_NAME, Archive
@@ -27,7 +27,7 @@ from mc_plugins.training.run_folder import EVENTS, METRICS, VALIDATION_SPANS, Ru
 from mc_plugins.training.time_slot import TimeSlot
 from mc_plugins.training.validation import Validator, evaluate_together, prefixed
 from mc_plugins.training.writer import Writer
-from mc_plugins.types import Array, Batch, Json
+from mc_plugins.types import Array, Batch, Example, Json
 
 logger = logging.getLogger(__name__)
 
@@ -92,10 +92,10 @@ class Trainer:
             warn_if_trained_on(self._validation_seen, len(self.prepared.validation), "validation")
             self._write_summary()
             self._train_within(slot, feeder)
-            if self.is_finished and self.prepared.test and self.workers.is_first:
+            if self.is_finished and self.workers.is_first and (test := self._test_questions()):
                 self._writer.wait()
                 kept = load_model(self.folder.path, device=self.workers.device)
-                self._test = {"test": final_test(kept, self.prepared.test, self.progress.initial_test)}
+                self._test = {"test": final_test(kept, test, self.progress.initial_test)}
                 self._write_summary()
         if not self.is_finished:
             logger.info("the time is up at %s, batch %d; run it again to go on", self._title(), self.progress.batch)
@@ -116,14 +116,18 @@ class Trainer:
             if self.workers.any(not slot.has_room(needed)):
                 return
 
+    def _test_questions(self) -> list[Example]:
+        """Without those that the initial model has met, as when a file has grown and is fine-tuned on again."""
+        return unseen(self.progress.initial_seen, self.prepared.test)
+
     def _collate(self, indices: Array) -> list[Batch]:
         return self.learner.collator.pieces(self.prepared.training.pick(indices))
 
     def _enter_initial_model(self, initial: LoadedModel) -> None:
         """The model that fine-tuning starts from is the one to beat."""
         self.progress.initial_seen = initial.meta.get("seen", [])
-        if self.prepared.test and self.workers.is_first:
-            self.progress.initial_test = f1_of_each(initial, self.prepared.test)
+        if self.workers.is_first:
+            self.progress.initial_test = f1_of_each(initial, self._test_questions())
         if not self.prepared.validation:
             return
         scoring = self.prepared.experiment.scoring

@@ -5,6 +5,7 @@ import datetime
 import subprocess
 
 import openpyxl
+import pandas
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -121,3 +122,23 @@ def test_a_table_can_come_through_a_pipe(exported_builtin):
         [*MCRUN, "predict", exported_builtin, "-"], input=table, text=True, capture_output=True, check=True
     )
     assert '"answer": "Anna Berg"' in piped.stdout.splitlines()[1]
+
+
+def test_a_table_that_pandas_has_sorted_and_retyped_still_scores(exported_builtin, tmp_path, mcrun):
+    records = [
+        {"id": key, "question": "When?", "context": f"It opened in {year}.", "answer": year}
+        for key, year in ((1.0, 1932), (None, 1811))
+    ]
+    data, output = write_lines(tmp_path / "a.jsonl", records), tmp_path / "a.csv"
+    mcrun("predict", exported_builtin, data, "--output-file", output)
+    pandas.read_csv(output).astype({"predicted_answer": float})[::-1].to_csv(output)
+    assert [mcrun("score", gold, output).json["exact_match"] for gold in (data, output)] == [100, 100]
+
+
+def test_sheets_with_different_columns_are_not_stacked_in_one_csv(exported_builtin, tmp_path, mcrun):
+    book = openpyxl.Workbook()
+    for sheet, header in ((book.active, ["question", "context"]), (book.create_sheet(), ["context", "question"])):
+        sheet.append(header)
+    book.save(tmp_path / "a.xlsx")
+    refused = mcrun("predict", exported_builtin, tmp_path / "a.xlsx", "--output-file", tmp_path / "a.csv")
+    assert "have different columns" in refused.error

@@ -78,6 +78,8 @@ FILES = {
             "entities": [{"start_offset": c.index(a), "end_offset": c.index(a) + len(a)}],
         }
     ),
+    "tuples.csv": table([HEADER, *([q, c, str((a,))] for q, c, a in ROWS)]),
+    "markdown.txt": table([HEADER, ["---", ":---", "---"], *ROWS], delimiter="|"),
     "clean.csv": table([HEADER, *ROWS]),
     "excel.CSV": "\ufeff" + table([HEADER, *ROWS], lineterminator="\r\n"),
     "semicolons.csv": table([HEADER, *ROWS], delimiter=";"),
@@ -183,6 +185,11 @@ def test_columns_can_be_mapped_and_an_unknown_table_says_what_it_needs(tmp_path)
         ("a.xlsx", b"PK\x03\x04 and no more", "not a readable .xlsx"),
         ("a.parquet", b"PAR1 and no more", "not a readable Parquet"),
         ("a.csv", b"%PDF-1.7\n\xe2\xe3", "a.csv is a PDF"),
+        (
+            "a.jsonl",
+            b'{"text": "Al", "question": "?", "label": [[1, 9, "A"]]}',
+            "from 1 to 9 is not within the passage",
+        ),
         ("a.xls", b"\xd0\xcf\x11\xe0\xa1", "an old or encrypted Office file"),
         ("a.json", b'{\n"question": "a"}\n{\n"question": "b"}', "as a list, or each on one line"),
         (
@@ -223,6 +230,8 @@ def test_a_wrong_offset_moves_to_its_text(start, tmp_path, caplog):
         ("äääääääää 3 or 2, 3", Answer("3", 19), Answer("3", 10)),
         ("It is 12.5 or 1,932 m.", Answer("1932.0"), Answer("1,932", 14)),
         ("On 3 May or 4 May 1987.", Answer("1987-05-04 00:00:00"), Answer("4 May 1987", 12)),
+        ("On 4 May 1987.", Answer("5/4/1987"), Answer("4 May 1987", 3)),
+        ("On 5 April 1987 or 4 May 1987.", Answer("5/4/1987"), Answer("5/4/1987", None)),
         ("In Oslo.", Answer("Bergen", 3), Answer("Bergen", None)),
     ],
 )

@@ -26,6 +26,8 @@ from mc_plugins.training.samples import in_normal_form
 FERRY = "The ferry to Skarvoy was launched in 1964 by Orla Brennick."
 WHO = "Who launched the ferry?"
 UNITS = [
+    *("-EUR 1,200", "-€ 50", "($4,200)", "$(4,200)", "6.02×10²³", "1 1/2", "m²", "4111 1111 1111 1111", "2001:db8::1"),
+    *("DE89 3704 0044 0532 0130 00", "1.2.3~rc1-1", "git@example.org:a/b.git", "example.org/help-desk", r"%HOME%\App"),
     *("-$4,200", "-20", "−3.5%", ".5", "-.25s", "<1%", "±0.2", "$-40", "US$5", "1.5e-3", "1 250 000", "10:30", "3/4"),
     *("+44 20 7946 0000", "(020) 7946-0000", "555-1234", "10-20", "2024-03-15", "10.0.12.7:8443", "3.11.4-rc2", "v2.1"),
     *("INV-2024-00917", "web-01", "A-7", "#4471", "COVID-19", "C++", "snake_case", "AT&T", "--force", ".env"),
@@ -75,6 +77,9 @@ def test_no_answer_splits_a_unit_or_overlaps_another(units, seed, longest):
     [
         ("Buy:\n- 5 apples\n- 3 pears", "5 apples"),
         ("Buy:\n-flour\n-3 eggs", "3 eggs"),
+        ("Buy:\n-200 g flour\n-3 eggs", "3 eggs"),
+        ("It opened in 1932.¹² It", "1932"),
+        ("On May 12 250 were sold.", "250"),
         ("It was cold - 20 men left.", "20"),
         ("A Denver-based firm.", "Denver"),
         ("A 24-yard line.", "24"),
@@ -89,6 +94,18 @@ def test_no_answer_splits_a_unit_or_overlaps_another(units, seed, longest):
 def test_prose_and_a_lists_dash_may_be_cut(text, part):
     place = text.index(part), text.index(part) + len(part)
     assert whole_units(text, *place) == place
+
+
+@pytest.mark.parametrize("text", ["Change:\n-3%\n-see note", "-3 degrees at night\n-5 by day", "-3 m\n-5 m", "-5–-3"])
+def test_a_dash_that_may_be_a_sign_is_kept(text):
+    assert whole_units(text, text.index("3"), text.index("3") + 1)[0] == text.index("-3")
+
+
+@pytest.mark.parametrize("copies", [2, 3, 50])
+def test_an_answer_does_not_run_from_one_copy_to_the_next(builtin, copies):
+    best, *rest = builtin.answers("When did the bridge open?", "The bridge opened in 1932. " * copies, top_k=3)
+    assert (best.answer, best.score > 0.8) == ("1932", True)
+    assert all(span.score < 0.1 for span in rest)
 
 
 def test_builtin_gives_whole_values(builtin):

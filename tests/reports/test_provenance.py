@@ -93,6 +93,8 @@ def test_a_report_names_each_runs_data_and_keeps_its_colour(tiny_run, tmp_path):
     page, figures = build_report([tmp_path / "runs", tiny_run], None, True, "cpu")
     assert "<td>b.jsonl</td>" in page
     assert "tiny.json <strong>(it trained on 24" in page
+    as_lines(tmp_path / "b.jsonl", read_dataset(OTHER_DATA).examples[:8])
+    assert "b.jsonl (changed since the run)" in build_report([tmp_path / "runs"], None, True, "cpu")[0]
     colours = set()
     for figure in figures.values():
         (legend,) = figure.legends

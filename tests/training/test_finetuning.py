@@ -101,3 +101,32 @@ def test_a_resumed_finetuning_keeps_the_config_that_it_began_with(tiny_run, tmp_
     arguments = tiny_run, testing.TINY_DATA, tmp_path
     mc_plugins.finetune(*arguments, overrides={"trainer": {"num_epochs": 1, "pull_to_initial": 0}})
     assert mc_plugins.finetune(*arguments, overrides={"trainer.num_epochs": 2}, recover=True)["training_epochs"] == 2
+
+
+def mills(path, numbers, copies=1):
+    endings = [f" Signed by clerk {copy}." for copy in range(copies)]
+    texts = [(n, f"Mill {n} opened in {1700 + n} with {3 * n} hands and {7 * n} looms.") for n in numbers]
+    records = [
+        {"question": f"When did {n} open?", "context": t + e, "answer": str(1700 + n)}
+        for n, t in texts
+        for e in endings
+    ]
+    return write_lines(path, records)
+
+
+def test_copies_and_questions_that_the_model_has_met_give_no_headline(tiny_run, tmp_path):
+    once, data = {"trainer.num_epochs": 1}, mills(tmp_path / "a.jsonl", range(160))
+    copied = mc_plugins.finetune(
+        tiny_run, mills(tmp_path / "b.jsonl", range(25), 7), tmp_path / "copied", overrides=once
+    )
+    assert (copied["test"]["total"], "f1_interval" in copied["test"]) == (35, False)
+    everything = {"holdout": None, "test_holdout": None}
+    mc_plugins.finetune(tiny_run, data, tmp_path / "first", overrides=[once, everything])
+    assert "test" not in mc_plugins.finetune(tmp_path / "first", data, tmp_path / "again", overrides=once)
+
+
+def test_one_document_can_be_finetuned_on(tiny_run, tmp_path):
+    data = write_lines(
+        tmp_path / "a.jsonl", [{"question": f"{word}?", "context": BRIDGE, "answer": word} for word in BRIDGE.split()]
+    )
+    assert mc_plugins.finetune(tiny_run, data, tmp_path / "run")["initial_validation_total"] == 3

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mc_plugins.data.readers.fields import FieldNames, Row
+from mc_plugins.data.readers.fields import MISPLACED, FieldNames, Row, Source
 from mc_plugins.data.readers.values import unpacked
 from mc_plugins.types import Json
 
@@ -28,7 +28,8 @@ def label_studio_row(names: FieldNames, where: str, task: Json) -> Row:
         return row._replace(problem="'annotations' is not as Label Studio writes it")
     if not annotations:
         return row if "answer" in row.fields else row._replace(fields=row.fields | {NOT_ANNOTATED: True})
-    return row._replace(fields=row.fields | {"answer": spans or typed})
+    source = Source([*row.source.columns, "annotations"], [*row.source.cells, task["annotations"]])
+    return row._replace(fields=row.fields | {"answer": spans or typed}, source=source)
 
 
 def with_marked_spans(row: Row) -> Row:
@@ -38,8 +39,8 @@ def with_marked_spans(row: Row) -> Row:
         return row
     record = dict(zip(row.source.columns, row.source.cells, strict=False))
     marks = next((each for each in map(unpacked, map(record.get, _SPAN_LISTS)) if isinstance(each, list)), None)
-    if marks is None:
-        return row
+    if marks is None:  # Label Studio leaves the field out of an annotation without a span.
+        return row._replace(fields=row.fields | {"answer": []}) if record.get("annotator") else row
     try:
         spans = [_span_of(mark, context) for mark in marks]
     except (LookupError, TypeError):  # Labels of another kind, such as classes.
@@ -53,7 +54,7 @@ def with_marked_spans(row: Row) -> Row:
 def _span_of(mark: Any, context: str) -> Json:
     if not isinstance(mark, dict):
         return _marked(context, mark[0], mark[1])
-    if mark.get("text") is not None:
+    if mark.get("text"):
         return mark
     start, end = (mark[key] if key in mark else mark[f"{key}_offset"] for key in ("start", "end"))
     return _marked(context, start, end)
@@ -66,7 +67,7 @@ def _marked(context: str, start: int, end: int) -> Json:
     if not _is_words(context, start, end) and _is_words(context, *in_units):
         start, end = in_units
     if not 0 <= start < end <= len(context):
-        raise IndexError(end)
+        return {MISPLACED: f"the label from {start} to {end} is not within the passage's {len(context)} characters"}
     return {"text": context[start:end], "start": start}
 
 

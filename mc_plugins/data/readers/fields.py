@@ -33,6 +33,8 @@ NAMES: dict[Field, tuple[str, ...]] = {
     "is_impossible": ("is_impossible", "unanswerable"),
     "title": ("title",),
 }
+MISPLACED = "misplaced"
+"""The key of an answer that says why it cannot be used. That stops scoring and training, but not prediction."""
 _FIELD_OF_NAME = {name.replace("_", ""): field for field, names in NAMES.items() for name in names}
 _SEPARATORS = re.compile(r"[\W_]+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -133,6 +135,8 @@ def text_of(value: Any, field: str) -> str:
     value = single(value)
     if isinstance(value, Uncomputed):
         raise DataError(f"'{field}' is a formula that was saved without its value; open the workbook and save it again")
+    if isinstance(value, dict) and field == "question":
+        raise DataError("'question' must be a string, not an object; from pandas, write to_json(orient='records')")
     if not isinstance(value, str):
         raise DataError(f"'{field}' is missing" if value is None else f"'{field}' must be a string, not {_kind(value)}")
     if not value.isascii() and _SURROGATE.search(value):
@@ -156,6 +160,8 @@ def answers_of(fields: Mapping[str, Any], context: str) -> tuple[Answer, ...] | 
     pairs: list[tuple[Any, Any]] = []
     for part in as_list(_answer_value(given, context)):
         if isinstance(part, dict):
+            if MISPLACED in part:
+                raise DataError(part[MISPLACED])
             part = {_plain(str(key)): value for key, value in part.items()}
             if "text" not in part:
                 raise DataError("an answer needs a 'text'")
@@ -164,6 +170,7 @@ def answers_of(fields: Mapping[str, Any], context: str) -> tuple[Answer, ...] | 
             pairs += zip(texts, itertools.chain(own_starts, itertools.repeat(None)), strict=False)
         else:
             pairs.append((part, starts[len(pairs)] if len(pairs) < len(starts) else None))
+    pairs = [pair for pair in pairs if not is_missing(pair[0])]
     texts = [text_of(typed_if_stored(text), "answer") for text, _ in pairs]
     answers = tuple(
         Answer(text, offset_of(pair[1])) for text, pair in zip(texts, pairs, strict=True) if not is_blank(text)

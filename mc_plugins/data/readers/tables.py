@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from mc_plugins.data.readers.base import RowReader
 from mc_plugins.data.readers.fields import NAMES, Field, Row, Source
+from mc_plugins.data.readers.values import unpacked
 from mc_plugins.errors import DataError
 from mc_plugins.types import Json
 
@@ -18,6 +19,7 @@ FORMULA_START = r"\s*[=+\-@]|[\t\r]"
 """What makes a spreadsheet run a cell of a text table. An apostrophe before it keeps the cell text."""
 
 _GUARD = re.compile(f"^'(?='*(?:{FORMULA_START}))")
+_RULE = re.compile(r"\s*(:?-{3,}:?)?\s*")  # The line under a header in Markdown.
 _NEEDED: tuple[Field, ...] = ("question", "context")
 
 
@@ -55,7 +57,8 @@ class TableReader(RowReader):
             source = template._replace(cells=cells, row=number)
             if not problem and not any(cell.strip() for cell in cells):
                 continue
-            if number <= top.number or list(cells) == list(header):
+            is_rule = all(_RULE.fullmatch(cell) for cell in cells)
+            if number <= top.number or list(cells) == list(header) or (is_rule and not problem):
                 yield Row(where, {}, source=source, is_record=False)
                 continue
             fields: Json = {field: cells[index] if index < len(cells) else "" for field, index in columns.items()}
@@ -65,6 +68,9 @@ class TableReader(RowReader):
                     or f"{len(cells)} cells under a header of {len(header)}; quote text that holds the separator"
                 )
             fields["id"] = fields.get("id", "").strip() or None
+            passages = unpacked(fields.get("context"))
+            if isinstance(passages, list) and len(passages) > 1 and all(isinstance(each, str) for each in passages):
+                problem = problem or "'context' holds a list of passages; name that column 'contexts'"
             if "contexts" in fields and "context" in fields:  # Each row fills one of the two.
                 del fields["context" if fields["contexts"].strip() else "contexts"]
             yield Row(where, fields, problem, source)

@@ -60,13 +60,13 @@ def typed_if_stored(value: Any) -> Any:
 
 def unpacked(value: Any) -> Any:
     """The list or object that a text spells in JSON, or as Python, numpy and `datasets` print it; or else the value."""
-    if not isinstance(value, str) or not re.match(r"\s*([\[{]|array\()", value):
+    if not isinstance(value, str) or not re.match(r"""\s*([\[{]|array\(|\(['"])""", value):
         return value
     try:
         parsed = json.loads(value)
     except (ValueError, RecursionError):
         parsed = _python_literal(value.strip())
-    return parsed if isinstance(parsed, list | dict) else value
+    return parsed if isinstance(parsed, list | tuple | dict) else value
 
 
 def _python_literal(text: str) -> Any:
