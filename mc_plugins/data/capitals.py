@@ -38,7 +38,7 @@ def normalize_passage(passage: str) -> Normalized:
 def normalize_question(question: str, passages: Iterable[str]) -> Normalized:
     """The question as a model sees it. The passages are in their normal form."""
     normal = normalize(question)
-    return dataclasses.replace(normal, text=_in_usual_case(normal.text, passages))
+    return Normalized(_in_usual_case(normal.text, passages), normal.starts, normal.ends)
 
 
 def _in_usual_case(question: str, passages: Iterable[str]) -> str:

@@ -5,8 +5,6 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from filelock import FileLock
-
 from mc_plugins.errors import DataError
 from mc_plugins.locations import cached_path, file_name, is_url, local_path, split_zip, stand_in, without_secrets
 from mc_plugins.muting import muted
@@ -50,6 +48,7 @@ def locate(location: str | Path) -> Located:
 def _fetch(url: str, member: str | None) -> Path:
     """Processes that want the same file take turns, so the first downloads it and the others find it."""
     import pooch
+    from filelock import FileLock
 
     target, http = cached_path(url), pooch.HTTPDownloader(timeout=30)
 

@@ -102,6 +102,8 @@ def _plain_character(character: str, keeps_wide_signs: bool) -> str:
 
 def folded(text: str) -> str:
     """A text for comparing: two are equal if they differ only in form, letter case, spacing, quotes or dashes."""
+    if text.isascii():
+        return "".join(text.lower().split())
     plain = unicodedata.normalize("NFKC", normalize(text).text).casefold()
     return "".join(plain.translate(_SAME_SIGN).split())
 

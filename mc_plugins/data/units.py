@@ -1,5 +1,7 @@
 """What an answer may not be cut inside: half of a number, an address or a word is a different value."""
 
+import functools
+
 import regex
 
 from mc_plugins.data.tokenizers import UNSPACED
@@ -42,7 +44,6 @@ _PATTERNS = {
     "code": rf"{_OPENS}\#?(?P<parts>{_WORD})(?:[\-./:+~\#](?P<parts>{_WORD}))+",
     "grapheme": r"\X",
 }
-_UNITS = {kind: regex.compile(pattern, regex.VERBOSE | regex.VERSION1) for kind, pattern in _PATTERNS.items()}
 _PROSE = regex.compile(r"\p{L}\p{Ll}+|\d+(?:\.\d+)?(?:st|nd|rd|th|s)?|[aA]")
 _YEARS = regex.compile(r"(?:1\d|20)\d\d[\-/](?:1\d|20)\d\d")
 _LIST_ITEM = regex.compile(r"[ \t]*[\-–](?:[ \t]*\p{L}|\d+ ?(?P<thing>\p{L}+))")
@@ -51,9 +52,13 @@ _OFTEN_NEGATIVE = regex.compile(
 )
 _LAST_BREAK = regex.compile(rf"\s|[{UNSPACED}]", regex.REVERSE)
 _NEXT_BREAK = regex.compile(rf"\s|[{UNSPACED}](?=[{UNSPACED}])")
-_BETWEEN_WORDS = regex.compile(r"(?<=[a-z,;.] )[A-Za-z0-9]|(?<=[A-Za-z0-9])(?:[,;.](?: |$)| [a-z])|(?<=[a-z]) ")
-# Digits in groups and Windows folders hold spaces, so this much of the neighbours is read too.
+# Of the units, only numbers in groups or with a currency, and Windows folders, hold spaces.
+_SPACE_IN_A_UNIT = regex.compile(r"(?<=[\d\p{Sc})×]|[A-Z]{3})\ (?=[\d(×\-−]|[A-Z\d]{4})")
 _NEIGHBOURS = 45
+# Most cuts are beside a space, or beside punctuation that is.
+_AT_A_SPACE = regex.compile(
+    r"""(?<=\s)\P{M}|\s(?<!\r\n)|(?<=[\p{L}\d])[,;:.!?"”]+(?:\s|$)|(?<=(?:^|\s)[("“])\p{L}|(?<=\s\(\p{L}+)\)"""
+)
 _LONGEST_UNIT = 500
 
 
@@ -66,20 +71,28 @@ def whole_units(text: str, start: int, end: int) -> tuple[int, int]:
     return start, end
 
 
+@functools.cache
+def _units() -> dict[str, regex.Pattern[str]]:
+    return {kind: regex.compile(pattern, regex.VERBOSE | regex.VERSION1) for kind, pattern in _PATTERNS.items()}
+
+
 def _unit_around(text: str, place: int) -> tuple[int, int]:
     """The stretch of the units that a cut before `text[place]` would split, or an empty one there."""
     if place in (0, len(text)):
         return place, place
-    low, high = max(0, place - _LONGEST_UNIT), min(len(text), place + _LONGEST_UNIT)
-    near = text[max(0, place - _NEIGHBOURS) : place + _NEIGHBOURS]
-    if _BETWEEN_WORDS.match(text, place) and "\\" not in near:  # Most cuts, and quick to tell.
+    has_spaces = "\\" in text[max(0, place - _NEIGHBOURS) : place + _NEIGHBOURS]
+    is_at_a_space = _AT_A_SPACE.match(text, place)
+    if is_at_a_space and not has_spaces and not any(_SPACE_IN_A_UNIT.match(text, at) for at in (place - 1, place)):
         return place, place
-    if before := _LAST_BREAK.search(text, low, max(low, place - _NEIGHBOURS)):
+    has_spaces = has_spaces or bool(_SPACE_IN_A_UNIT.search(text, max(0, place - _NEIGHBOURS), place + _NEIGHBOURS))
+    reach = _NEIGHBOURS if has_spaces else 1
+    low, high = max(0, place - _LONGEST_UNIT), min(len(text), place + _LONGEST_UNIT)
+    if before := _LAST_BREAK.search(text, low, max(low, place - reach)):
         low = before.start()
-    if after := _NEXT_BREAK.search(text, place + _NEIGHBOURS, high):
+    if after := _NEXT_BREAK.search(text, place + reach, high):
         high = after.end()
     start = end = place
-    for kind, pattern in _UNITS.items():
+    for kind, pattern in _units().items():
         for match in pattern.finditer(text, low, high, concurrent=False):
             first = match.start() + (kind == "number" and _is_bullet(text, match))
             if first < place < match.end() and (kind != "code" or _is_code(match)):

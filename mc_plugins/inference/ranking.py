@@ -9,13 +9,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-import numpy as np
 import regex
 
 from mc_plugins.data.normal_form import folded
 from mc_plugins.data.units import whole_units
 from mc_plugins.inference.settings import Decoding
-from mc_plugins.scoring.decoding import Candidate, best_spans
+from mc_plugins.scoring.decoding import Candidate, best_span, log_add
 from mc_plugins.types import Array
 
 # An occurrence whose logit is this much lower adds under a thousandth to an answer's probability.
@@ -77,12 +76,14 @@ class Ranking:
         self._decoding = decoding
         self._whole = whole
         self._lowered: dict[int, str] = {}
-        self._totals: dict[int, Array] = defaultdict(lambda: np.full(2, -np.inf))
+        self._start_totals: dict[int, float] = {}
+        self._end_totals: dict[int, float] = {}
         self._bests: dict[int, _Stretch] = {}
         self._heap = []
         for index, reading in enumerate(self._readings):
             at, stretch = reading.passage, self._stretch(index, 0, len(reading.start), reading.best)
-            self._totals[at] = np.logaddexp(self._totals[at], (reading.start_total, reading.end_total))
+            self._start_totals[at] = log_add(self._start_totals.get(at, -math.inf), reading.start_total)
+            self._end_totals[at] = log_add(self._end_totals.get(at, -math.inf), reading.end_total)
             self._bests[at] = min(stretch, self._bests.get(at, stretch))
             self._heap.append(stretch)
         heapq.heapify(self._heap)
@@ -127,7 +128,7 @@ class Ranking:
             opening = text[stretch.start : offsets.item(first + more, 1)]
             if opening == text[offsets.item(last - more, 0) : stretch.end] and any(map(str.isalnum, opening)):
                 copies = [float(reading.start[a] + reading.end[a + more]) for a in (first, last - more)]
-                if 2 * np.logaddexp(copies[0] / 2, copies[1] / 2) > logit:
+                if 2 * log_add(copies[0] / 2, copies[1] / 2) > logit:
                     return self._stretch(
                         stretch.reading, stretch.low, stretch.high, Candidate(copies[0], first, first + more)
                     )
@@ -139,14 +140,14 @@ class Ranking:
     def _search_around(self, stretch: _Stretch, start: int, end: int) -> None:
         """Queues the best spans of the stretch that lie before and after these characters."""
         reading, span = self._readings[stretch.reading], stretch.span
-        before = int(np.searchsorted(reading.offsets[:, 1], start, side="right"))
-        after = int(np.searchsorted(reading.offsets[:, 0], end))
+        before = int(reading.offsets[:, 1].searchsorted(start, side="right"))
+        after = int(reading.offsets[:, 0].searchsorted(end))
         if span.last < before or after <= span.first:  # Only its widening overlaps, or it is empty.
             before, after = span.first, span.last + 1
         for low, high in ((stretch.low, before), (after, stretch.high)):
             if low < high:
-                logits = reading.start[None, low:high], reading.end[None, low:high]
-                ((logit, first, last),) = best_spans(*logits, self._decoding.max_span_tokens)
+                logits = reading.start[low:high], reading.end[low:high]
+                logit, first, last = best_span(*logits, self._decoding.max_span_tokens)
                 if logit > -math.inf:
                     found = Candidate(logit, low + first, low + last)
                     heapq.heappush(self._heap, self._stretch(stretch.reading, low, high, found))
@@ -160,14 +161,17 @@ class Ranking:
         """
         roots: dict[int, float] = {}
         for place in places:
-            roots[place.passage] = np.logaddexp(roots.get(place.passage, -np.inf), place.logit / 2)
-        agreeing = [at for at in roots if len(roots) > 1 and self._meaning_of_best(at) == meaning]
-        others = self._totals.keys() - set(agreeing)
-        null = np.full(2, 0.0 if self._decoding.no_answer else -np.inf)
-        root = np.logaddexp.reduce([-np.inf, *(roots[at] for at in sorted(others) if at in roots)])
-        totals = np.logaddexp.reduce([null, *(self._totals[at] for at in sorted(others))])
-        shares = [(np.logaddexp(root, roots[at]), np.logaddexp(totals, self._totals[at])) for at in agreeing]
-        return max(float(2 * root - totals.sum()) for root, totals in shares or [(root, totals)])
+            roots[place.passage] = log_add(roots.get(place.passage, -math.inf), place.logit / 2)
+        agreeing = {at for at in roots if len(roots) > 1 and self._meaning_of_best(at) == meaning}
+        null = 0.0 if self._decoding.no_answer else -math.inf
+        root = log_add(*(root for at, root in roots.items() if at not in agreeing))
+        starts = log_add(null, *(total for at, total in self._start_totals.items() if at not in agreeing))
+        ends = log_add(null, *(total for at, total in self._end_totals.items() if at not in agreeing))
+        with_one_more = [
+            2 * log_add(root, roots[at]) - log_add(starts, self._start_totals[at]) - log_add(ends, self._end_totals[at])
+            for at in agreeing
+        ]
+        return max(with_one_more) if agreeing else 2 * root - starts - ends
 
     def _meaning_of_best(self, passage: int) -> str:
         best = self._without_bridge(self._bests[passage])

@@ -1,5 +1,6 @@
 """The best span of each window in a batch."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,20 @@ def best_spans(start: Array, end: Array, max_tokens: int | None) -> list[Candida
     lasts = np.where((distance >= 0) & (distance < band), end, -np.inf).argmax(1)
     logits = (start + reach)[np.arange(rows), firsts]
     return list(map(Candidate, logits.tolist(), firsts.tolist(), lasts.tolist()))
+
+
+def best_span(start: Array, end: Array, max_tokens: int | None) -> Candidate:
+    """`best_spans` for one row. Often its best start and its best end make a span, which is quick to see."""
+    first, last = int(start.argmax()), int(end.argmax())
+    if 0 <= last - first < (max_tokens or len(start)):
+        return Candidate(float(start[first] + end[last]), first, last)
+    return best_spans(start[None], end[None], max_tokens)[0]
+
+
+def log_add(*logs: float) -> float:
+    """The log of the sum of the numbers that these are the logs of."""
+    peak = max(logs, default=-math.inf)
+    return peak if len(logs) == 1 or peak == -math.inf else peak + math.log(sum(math.exp(x - peak) for x in logs))
 
 
 def log_sum_exp(logits: Array) -> Array:

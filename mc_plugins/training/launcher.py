@@ -63,7 +63,8 @@ def launch_workers(arguments: Sequence[str], count: int) -> int:
         if status is not None and status >= 0 and status != WORKER_LOST_STATUS:
             return status  # The first worker has said all that there is to say.
         from_the_others.seek(0)
-        if said := from_the_others.read().decode(errors="replace"):
+        said = from_the_others.read().decode(errors="replace")
+        if "error: " in said or "Traceback" in said:  # A library's warning does not say why a worker has gone.
             print(said, end="", file=sys.stderr)
             return 1
     raise WorkerLostError

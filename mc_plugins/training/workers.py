@@ -68,13 +68,26 @@ def join_workers(device_name: str | None) -> Iterator[Workers]:
     device = worker_device(device_name, place, int(os.environ.get("LOCAL_WORLD_SIZE", place + 1)))
     backend = "nccl" if device.type == "cuda" else "gloo"
     with _current(device):
-        with _peers_alive():
+        with _peers_alive(), _without_output():
             # As a file:// address, a path with a space or a question mark would reach torch mangled.
             meeting = os.environ.get(RENDEZVOUS_VARIABLE)
             store = distributed.FileStore(meeting, count) if meeting else None  # type: ignore[attr-defined]
             distributed.init_process_group(backend, store=store, world_size=count, rank=rank)
         yield Workers(device, rank, count)
         distributed.destroy_process_group()
+
+
+@contextmanager
+def _without_output() -> Iterator[None]:
+    """Some versions of torch greet on standard output, which is for a command's result."""
+    kept = os.dup(1)
+    try:
+        with open(os.devnull, "wb") as nothing:
+            os.dup2(nothing.fileno(), 1)
+        yield
+    finally:
+        os.dup2(kept, 1)
+        os.close(kept)
 
 
 def _current(device: torch.device) -> AbstractContextManager[Any]:

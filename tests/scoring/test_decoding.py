@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mc_plugins.scoring.decoding import best_spans
+from mc_plugins.scoring.decoding import best_span, best_spans
 
 LOGITS = st.sampled_from([-np.inf, -2.0, 0.0, 0.5, 3.0]) | st.floats(-9, 9, width=16)
 
@@ -13,5 +13,5 @@ def test_the_decoder_equals_brute_force(pairs, max_tokens):
     spans = [(a, b) for a in range(len(pairs)) for b in range(a, len(pairs)) if b - a < (max_tokens or 99)]
     logits = {span: start[span[0]] + end[span[1]] for span in spans}
     (found,) = best_spans(start[None], end[None], max_tokens)
-    assert found.logit == max(logits.values())
+    assert found.logit == max(logits.values()) == best_span(start, end, max_tokens).logit
     assert found.logit == -np.inf or (found.first, found.last) == max(logits, key=logits.get)
