@@ -121,20 +121,17 @@ def fast_epochs() -> Cells:
 
 
 def other_runs() -> Cells:
-    covid, questions = run("finetuned_covidqa").read("metrics.json"), run("finetuned_covidqa").read("run.json")["data"]
-    held_out = f"{questions['validation']['questions']} questions on held-out COVID-QA papers"
+    covid = run("finetuned_covidqa").read("metrics.json")
+    test, distilbert = covid["test"], benchmark("distilbert")["dev"]
+    interval = "95% interval {:.1f} to {:.1f}".format(*test["f1_interval"])
     return [
-        ["Model", "Data", "EM / F1"],
-        [
-            "`hf://distilbert/distilbert-base-cased-distilled-squad`, in bf16",
-            "SQuAD dev",
-            em_f1(benchmark("distilbert")["dev"]),
-        ],
-        ["`builtin`", held_out, em_f1(covid, "initial_validation_")],
+        ["Model", "Data", "F1"],
+        ["`hf://distilbert/distilbert-base-cased-distilled-squad`, in bf16", "SQuAD dev", f"{distilbert['f1']:.2f}"],
+        ["`builtin`", f"{test['total']} test questions on COVID-QA papers", f"{test['initial_f1']:.2f}"],
         [
             f"`builtin` after `mcrun finetune` for {covid['training_epochs']} epochs",
             "The same",
-            em_f1(covid, "best_validation_"),
+            f"{test['f1']:.2f} ({interval})",
         ],
     ]
 

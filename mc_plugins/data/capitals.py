@@ -8,7 +8,7 @@ import regex
 from mc_plugins.data.normal_form import Normalized, normalize
 
 _WORD = regex.compile(r"\p{L}+")
-_SENTENCE_START = regex.compile(r"""(?:^|[.!?\n])[\s"'“‘(]*(\p{L}+)""")
+_SENTENCE_START = regex.compile(r"""(?:^|[.!?\n])[\s"'“‘(]{0,9}(\p{L}+)""")
 _NO_LOWER_CASE = regex.compile(r"\b\p{Lu}\P{Ll}{9,}")
 # A word, or else a code such as INV-17, which keeps its capitals.
 _WORD_OR_CODE = regex.compile(r"(?P<word>\p{L}++(?![\-./]?\d))|[\w\-./]+")

@@ -32,7 +32,7 @@ _MAY_CHANGE = regex.compile(
 _ODD = regex.compile("[\u200c\u200d\u2010]")
 _EAST_ASIAN = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
 _SAME_SIGN = str.maketrans("‘’‚′“”„–—−‐", "'" * 4 + '"' * 3 + "-" * 4)
-_NEEDS_FOLDING = regex.compile(r"\s+|(?=[^\x00-\x7f]|.\p{M})\X")
+_NEEDS_FOLDING = regex.compile(r"\s+|.\p{M}+|[^\x00-\x7f]")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -11,6 +11,7 @@ from mc_plugins.types import Answer
 
 Stretch = tuple[int, int]
 
+_MOST_TRIED = 50
 _folded_passage = functools.lru_cache(maxsize=1)(fold)
 
 
@@ -34,8 +35,8 @@ def _near(text: str, offset: int, context: str) -> Stretch | None:
     return next((_closest(kind, offset)[0] for kind in kinds if kind), None)
 
 
-def _closest(places: Sequence[Stretch], offset: int, most: int = 50) -> list[Stretch]:
-    return sorted(places, key=lambda place: abs(place[0] - offset))[:most]
+def _closest(places: Sequence[Stretch], offset: int) -> list[Stretch]:
+    return sorted(places, key=lambda place: abs(place[0] - offset))[:_MOST_TRIED]
 
 
 def _offsets(before: str) -> tuple[int, ...]:
@@ -52,7 +53,7 @@ def _first(text: str, context: str) -> Stretch | None:
     for find in (_exact, _loose):
         words = [place for place in find(text, context) if _is_words(context, *place)]
         if words:
-            return next((place for place in words if whole_units(context, *place) == place), words[0])
+            return next((place for place in words[:_MOST_TRIED] if whole_units(context, *place) == place), words[0])
     return next(iter([*spellings(text, context), *_exact(text, context), *_loose(text, context)]), None)
 
 

@@ -10,20 +10,22 @@ _LETTER = rf"[[\p{{L}}\p{{Nd}}\p{{Nl}}\p{{M}}_]--[{UNSPACED}]]"
 _WORD = rf"{_LETTER}++"
 _OPENS = rf"(?<!{_LETTER})"
 _NAME = rf"[{_LETTER}.~%+@$\-]*[{_LETTER}%]"  # Of a file or folder.
+_OPENS_NAME = rf"(?<![{_LETTER}.~%+@$\-])"  # Trying again from inside a name would take quadratic time.
 _CURRENCY = rf"(?:{_OPENS}[A-Z]{{1,3}})?\p{{Sc}}"
 _AMOUNT = r"\d+(?:[.,]\d+)*"
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}"
 _PATTERNS = {
     "web address": rf"""{_OPENS}(?:[a-zA-Z][a-zA-Z0-9+]*+://|www\.)(?:\([^\s()]*\)|[^\s<>"“”()\[\]|，。{UNSPACED}])*
         (?<![.,;:!?'’*])""",
-    "mail address": rf"{_OPENS}{_WORD}(?:[.+%'\-]{_WORD})*+@{_WORD}(?:[.\-]{_WORD})*(?::{_NAME}(?:/{_NAME})+)?",
+    "mail address": rf"""{_OPENS}(?<!{_LETTER}[.+%'\-]){_WORD}(?:[.+%'\-]{_WORD})*+
+        @{_WORD}(?:[.\-]{_WORD})*(?::{_NAME}(?:/{_NAME})+)?""",
     "IPv6 address": rf"(?<![{_LETTER}:])(?:[0-9a-fA-F]{{0,4}}:){{2,7}}[0-9a-fA-F]{{1,4}}(?!{_LETTER})",
     "absolute path": rf"(?<![{_LETTER}/.)<])(?:~|\.\.?)?(?:/(?:\.\.(?=/)|{_NAME}))+/?",
-    "relative path": rf"{_OPENS}(?:{_NAME}/)+(?:{_NAME})?\.\p{{L}}{_LETTER}*|{_OPENS}(?:{_NAME}/)+(?=\s|$)",
-    "Windows path": rf"""(?:{_OPENS}(?:[A-Za-z]:|{_NAME})|\\)
+    "relative path": rf"{_OPENS_NAME}(?<!{_LETTER}/)(?:{_NAME}/)++(?:(?:{_NAME})?\.\p{{L}}{_LETTER}*|(?=\s|$))",
+    "Windows path": rf"""(?:{_OPENS}[A-Za-z]:|{_OPENS_NAME}{_NAME}|\\)
         (?:\\(?:{_NAME}(?:\ [\p{{Lu}}(][{_LETTER}()]*)*(?=\\)|{_NAME}))+""",
     "dotted name": rf"""{_OPENS}(?!{_WORD}\.\p{{Lu}}\p{{Ll}}++(?!\.{_LETTER}))  # Not two sentences without a space.
-        (?:{_WORD}-)*{_WORD}(?:\.{_WORD}(?:-{_WORD})*)+(?:(?<=[a-z])(?:/{_NAME})+)?""",
+        (?<!{_LETTER}-)(?:{_WORD}-)*+{_WORD}(?:\.{_WORD}(?:-{_WORD})*)+(?:(?<=[a-z])(?:/{_NAME})+)?""",
     "hidden file or option": rf"""(?<![^\s(\["'`])(?:\.|--)\p{{L}}{_LETTER}*(?:-{_WORD})*""",
     "number": rf"""
         (?:(?<![{_LETTER}\p{{Pe}}%°.,+]|(?<!\d)[\-–−]|\d-(?=-))  # After these a dash joins or separates.
@@ -60,14 +62,16 @@ _AT_A_SPACE = regex.compile(
     r"""(?<=\s)\P{M}|\s(?<!\r\n)|(?<=[\p{L}\d])[,;:.!?"”]+(?:\s|$)|(?<=(?:^|\s)[("“])\p{L}|(?<=\s\(\p{L}+)\)"""
 )
 _LONGEST_UNIT = 500
+_MOST_ROUNDS = 4
 
 
 def whole_units(text: str, start: int, end: int) -> tuple[int, int]:
     """The span, widened until it neither starts nor ends inside a unit. The text is in its normal form."""
-    while (wider := _unit_around(text, start)[0]) < start:
-        start = wider
-    while (wider := _unit_around(text, end)[1]) > end:
-        end = wider
+    for _ in range(_MOST_ROUNDS):  # Units overlap, so one's edge may be inside another.
+        wider = _unit_around(text, start)[0], _unit_around(text, end)[1]
+        if wider == (start, end):
+            break
+        start, end = wider
     return start, end
 
 

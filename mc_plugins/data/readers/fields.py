@@ -1,5 +1,6 @@
 """What the fields of a record mean, whichever format it came in."""
 
+import functools
 import itertools
 import re
 from collections.abc import Mapping, Sequence
@@ -64,6 +65,7 @@ class Row(NamedTuple):
     number: int | None = None
 
 
+@functools.lru_cache(maxsize=1024)
 def _plain(name: str) -> str:
     return _SEPARATORS.sub("", name.casefold())
 

@@ -11,6 +11,8 @@ from typing import Any, Self
 
 from mc_plugins.errors import DataError
 
+_STORED = (int, float, Decimal, datetime.date, datetime.time, datetime.timedelta)
+_STARTS_A_LITERAL = re.compile(r"""\s*([\[{]|array\(|\(['"])""")
 _TRUTH = dict.fromkeys(["true", "yes", "y", "1", "1.0"], True) | dict.fromkeys(["false", "no", "n", "0", "0.0"], False)
 _MISSING = ("", "na", "n/a", "nan", "null", "none", "-")
 _CONSTANTS = {"true": "True", "false": "False", "null": "None", "nan": "None", "none": "None"}
@@ -54,13 +56,12 @@ def _plain_spelling(value: Any, layout: str) -> str:
 
 def typed_if_stored(value: Any) -> Any:
     """A number, date or time as `Typed`, and anything else as it is."""
-    is_stored = isinstance(value, int | float | Decimal | datetime.date | datetime.time | datetime.timedelta)
-    return Typed(value) if is_stored and not isinstance(value, bool) else value
+    return Typed(value) if isinstance(value, _STORED) and not isinstance(value, bool) else value
 
 
 def unpacked(value: Any) -> Any:
     """The list or object that a text spells in JSON, or as Python, numpy and `datasets` print it; or else the value."""
-    if not isinstance(value, str) or not re.match(r"""\s*([\[{]|array\(|\(['"])""", value):
+    if not isinstance(value, str) or not _STARTS_A_LITERAL.match(value):
         return value
     try:
         parsed = json.loads(value)
@@ -91,12 +92,12 @@ def _python_literal(text: str) -> Any:
 
 def single(value: Any) -> Any:
     """The text of a list of one, which is how some exports wrap each passage."""
-    is_wrapped = isinstance(value, list | tuple) and len(value) == 1 and isinstance(value[0], str)
+    is_wrapped = isinstance(value, (list, tuple)) and len(value) == 1 and isinstance(value[0], str)
     return value[0] if is_wrapped else value
 
 
 def as_list(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [value]
+    return list(value) if isinstance(value, (list, tuple)) else [value]
 
 
 def is_missing(value: Any) -> bool:
@@ -112,6 +113,8 @@ def truth_of(value: Any, field: str) -> bool | None:
 
 
 def offset_of(value: Any) -> int | None:
+    if type(value) is int:
+        return value
     text = str(value).strip()
     if text.lower() in _MISSING:
         return None
