@@ -10,6 +10,7 @@ from typing import NamedTuple
 from mc_plugins.config.overrides import differences
 from mc_plugins.data.fingerprints import TRAINING
 from mc_plugins.data.predictions import read_predictions
+from mc_plugins.data.readers import DatasetReader
 from mc_plugins.errors import ConfigError, DataError, near_miss
 from mc_plugins.inference.archive import CONFIG
 from mc_plugins.reports.runs import data_label, distinct, find_runs, run_name, validation_label
@@ -170,8 +171,11 @@ def _run_cells(records: list[Json]) -> list[list[str]]:
     return [header, *rows]
 
 
-def compare_predictions(examples: Sequence[Example], first: Path, second: Path, by_character: bool = False) -> Table:
-    old, new = (score_answers(examples, read_predictions(path, examples), by_character) for path in (first, second))
+def compare_predictions(
+    examples: Sequence[Example], reader: DatasetReader, first: Path, second: Path, by_character: bool = False
+) -> Table:
+    answers = [read_predictions(path, examples, reader) for path in (first, second)]
+    old, new = (score_answers(examples, each, by_character) for each in answers)
     passages = [example.context for example in examples]
     records, cells = [], [["", first.name, second.name, "diff", "95% interval", "p"]]
     for measure, label in _MEASURES.items():

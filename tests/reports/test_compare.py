@@ -65,3 +65,14 @@ def test_two_predictions_files_get_a_paired_bootstrap(tmp_path, mcrun):
     assert (row["first"], row["second"], row["difference"]) == (25, 75, 50)
     assert 30 < row["low"] < 50 < row["high"] < 70
     assert row["p"] < 0.001
+
+
+def test_two_tables_of_answers_are_read_with_the_columns_of_the_data(tmp_path, mcrun):
+    data, files = tmp_path / "d.csv", [tmp_path / "a.csv", tmp_path / "b.csv"]
+    data.write_text("frage,stelle,antwort\n" + "".join(f"Who?,x y {n},x\n" for n in range(40)))
+    for path, cut in zip(files, (10, 30), strict=True):
+        rows = "".join(f"Who?,x y {n},x,{'xy'[n >= cut]},0.5,0,1,{n + 1},\n" for n in range(40))
+        path.write_text("frage,stelle,antwort,predicted_answer,score,start,end,record,error\n" + rows)
+    columns = "{dataset_reader: {columns: {question: 'frage', context: 'stelle', answer: 'antwort'}}}"
+    row = mcrun("compare", *files, "--data", data, "-o", columns, "--format", "json").json["rows"][1]
+    assert (row["first"], row["second"]) == (25, 75)
