@@ -62,7 +62,8 @@ def _spellings(passage: str) -> dict[str, str]:
     """By its lower case, how the passage writes each word. A capital that only opens a sentence says little."""
     from bm25s.stopwords import STOPWORDS_EN_PLUS
 
-    spellings = {word.lower(): word for word in reversed(_WORD.findall(passage))}
+    words = _WORD.findall(passage)
+    spellings = {word.lower(): word for word in reversed(words)}
     openers = {word.lower() for word in _SENTENCE_START.findall(passage) if word.istitle()}
-    plain = openers.intersection(STOPWORDS_EN_PLUS) | {word for word in _WORD.findall(passage) if word.islower()}
+    plain = openers.intersection(STOPWORDS_EN_PLUS) | {word for word in words if word.islower()}
     return spellings | {word: word for word in plain}

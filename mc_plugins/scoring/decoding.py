@@ -28,10 +28,11 @@ def best_spans(start: Array, end: Array, max_tokens: int | None) -> list[Candida
         shift = min(covered, band - covered)
         reach[:, :-shift] = np.maximum(reach[:, :-shift], reach[:, shift:])
         covered += shift
-    firsts = (start + reach).argmax(1)
+    best_from = start + reach
+    firsts = best_from.argmax(1)
     distance = np.arange(tokens) - firsts[:, None]
     lasts = np.where((distance >= 0) & (distance < band), end, -np.inf).argmax(1)
-    logits = (start + reach)[np.arange(rows), firsts]
+    logits = best_from[np.arange(rows), firsts]
     return list(map(Candidate, logits.tolist(), firsts.tolist(), lasts.tolist()))
 
 
