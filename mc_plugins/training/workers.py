@@ -1,5 +1,6 @@
 """The processes of one run, and what they exchange. Everything travels as plain bytes: nothing is pickled."""
 
+import importlib
 import json
 import os
 from collections.abc import Iterator
@@ -67,6 +68,9 @@ def join_workers(device_name: str | None) -> Iterator[Workers]:
     rank, place = int(os.environ["RANK"]), int(os.environ.get("LOCAL_RANK", "0"))
     device = worker_device(device_name, place, int(os.environ.get("LOCAL_WORLD_SIZE", place + 1)))
     backend = "nccl" if device.type == "cuda" else "gloo"
+    # Optimizers import this on first use, and it holds on to the group that exists then. That group's threads would
+    # never be joined, and one that frees a tensor while Python shuts down aborts the process.
+    importlib.import_module("torch._dynamo")
     with _current(device):
         with _peers_alive(), _without_output():
             # As a file:// address, a path with a space or a question mark would reach torch mangled.

@@ -152,3 +152,29 @@ def test_workers_train_and_stop_behind_a_redirector_and_with_a_space_in_tmpdir(t
         finally:
             parent.kill()
     assert parent.returncode == 143
+
+
+_THREADS_AFTER_LEAVING = """
+import pathlib, torch
+from mc_plugins.training.workers import join_workers
+
+with join_workers("cpu") as workers:
+    torch.optim.SGD([torch.nn.Parameter(torch.ones(1))], 0.1)
+    workers.gather("hello")
+print([path.read_text() for path in pathlib.Path("/proc/self/task").glob("*/comm")])
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the names of threads from /proc")
+def test_no_thread_of_the_group_outlives_it(tmp_path):
+    """One that frees its last tensor while Python is shutting down aborts the process."""
+    group = {"WORLD_SIZE": "2", "GLOO_SOCKET_IFNAME": "lo", launcher.RENDEZVOUS_VARIABLE: str(tmp_path / "meeting")}
+    command = [sys.executable, "-c", _THREADS_AFTER_LEAVING]
+    workers = [
+        subprocess.Popen(command, env=os.environ | group | {"RANK": rank}, stdout=subprocess.PIPE, text=True)
+        for rank in "01"
+    ]
+    for worker in workers:
+        threads = worker.communicate(timeout=120)[0]
+        assert worker.returncode == 0
+        assert "gloo" not in threads
