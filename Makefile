@@ -33,7 +33,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/lint-imports
 
 test-gpu: $(GPU_READY)
-	$(GPU_PYTHON) -m pytest tests/test_gpu.py tests/training/test_tuned_step.py $(ARGS)
+	$(GPU_PYTHON) -m pytest tests/test_gpu.py tests/training/tuned $(ARGS)
 
 bench: $(VENV)/.installed-dev .venv-allennlp/.installed
 	$(BIN)/python -m benchmarks.speed --allennlp .venv-allennlp
@@ -47,7 +47,7 @@ papers: $(GPU_READY)
 
 docs: $(VENV)/.installed-dev
 	$(BIN)/mcrun components --markdown --no-plugins > docs/reference.md
-	$(BIN)/python -m results.rebuild
+	$(BIN)/python -m benchmarks.evidence.rebuild
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from benchmarks.harness import DEV, TRAIN, record
 from mc_plugins import Example
-from mc_plugins.cli.tuning import keep_freed_memory
+from mc_plugins.backends.allocator import keep_freed_memory
 from mc_plugins.inference.evaluation import run_evaluation
 from mc_plugins.inference.loading import LoadedModel, load_model
-from mc_plugins.inference.onnx_export import export_model
-from mc_plugins.inference.settings import Scoring
+from mc_plugins.backends.onnx_export import export_model
+from mc_plugins.scoring.settings import Scoring
 from mc_plugins.scoring.metrics import averages
 from mc_plugins.types import Json
 

@@ -2,8 +2,8 @@
 
 import mc_plugins
 from benchmarks.harness import CPU, DEV, DISTILBERT, record
-from mc_plugins.cli.tuning import keep_freed_memory
-from mc_plugins.inference.hardware import choose_precision
+from mc_plugins.backends.allocator import keep_freed_memory
+from mc_plugins.backends.hardware import choose_precision
 
 if __name__ == "__main__":
     keep_freed_memory()

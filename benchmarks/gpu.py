@@ -14,11 +14,11 @@ from pathlib import Path
 import mc_plugins
 from benchmarks.harness import MCRUN, RESULTS, best_seconds, dev_sample, measure, record
 from mc_plugins.errors import McError
-from mc_plugins.files import write_json
-from mc_plugins.inference.hardware import choose_device, describe
+from mc_plugins.sources.files import write_json
+from mc_plugins.backends.hardware import choose_device, describe
 from mc_plugins.reports.runs import find_runs
-from mc_plugins.run_files import RUN
-from mc_plugins.training.run_folder import RunFolder
+from mc_plugins.runs.names import RUN
+from mc_plugins.runs.folder import RunFolder
 from mc_plugins.types import Json
 
 _PARTS = ("training", "sweep", "prediction")

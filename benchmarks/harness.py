@@ -13,10 +13,10 @@ import torch
 
 from mc_plugins import Example
 from mc_plugins.config.jsonnet import load_config
-from mc_plugins.data.labelled import read_dataset
-from mc_plugins.files import write_json
-from mc_plugins.inference.hardware import choose_precision, describe
-from mc_plugins.training.children import usable_cores
+from mc_plugins.data.readers.labelled import read_dataset
+from mc_plugins.sources.files import write_json
+from mc_plugins.backends.hardware import choose_precision, describe
+from mc_plugins.training.processes.children import usable_cores
 from mc_plugins.types import Json
 
 RESULTS = Path(__file__).parent.parent / "results" / "benchmarks"
@@ -74,7 +74,7 @@ def write_squad(path: Path, examples: Sequence[Example]) -> Path:
 
 
 def record(name: str, figures: Json, folder: Path = RESULTS) -> None:
-    """Prints the figures, and keeps them where `results.rebuild` reads them."""
+    """Prints the figures, and keeps them where `benchmarks.evidence.rebuild` reads them."""
     machine = {
         "processor": describe(CPU),
         "cores": usable_cores(),

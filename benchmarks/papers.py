@@ -16,12 +16,12 @@ from pathlib import Path
 
 from mc_plugins.config.jsonnet import Overrides, parse_overrides
 from mc_plugins.errors import McError
-from mc_plugins.training.run_folder import METRICS, essential
-from mc_plugins.training.sweep import Planned, plan_sweep
-from mc_plugins.training.sweep_runner import Outcome, SweepRunner, places_for
-from mc_plugins.training.time_slot import TimeSlot
-from results.collect import DEV_SPANS, answer_dev, collect, validates_on_dev
-from results.stored import RESULTS
+from mc_plugins.runs.folder import METRICS, essential
+from mc_plugins.training.processes.sweep import Planned, plan_sweep
+from mc_plugins.training.processes.sweep_runner import Outcome, SweepRunner, places_for
+from mc_plugins.training.processes.time_slot import TimeSlot
+from benchmarks.evidence.collect import DEV_SPANS, answer_dev, collect, validates_on_dev
+from benchmarks.evidence.stored import RESULTS
 
 SWEEPS = ("gated_and_baseline", "gated_table3", "gated_table2", "dmn_table2", "dmn_table3", "dmn_three_passes")
 _SECONDS_BETWEEN_LOOKS = 2

@@ -7,8 +7,8 @@ import sys
 
 import mc_plugins
 from benchmarks.harness import best_seconds
-from mc_plugins.cli.tuning import keep_freed_memory
-from mc_plugins.data.labelled import read_dataset
+from mc_plugins.backends.allocator import keep_freed_memory
+from mc_plugins.data.readers.labelled import read_dataset
 
 _WARM_UP = 32
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from mc_plugins.inference.archive import ARCHIVE_NAME, Archive
-from mc_plugins.training.checkpoints import Checkpoint, newest_checkpoint
-from mc_plugins.training.run_folder import RunFolder
+from mc_plugins.archive.container import ARCHIVE_NAME, Archive
+from mc_plugins.runs.checkpoints import Checkpoint, newest_checkpoint
+from mc_plugins.runs.folder import RunFolder
 from mc_plugins.types import Json
 
 

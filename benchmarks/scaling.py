@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.harness import DEV, MCRUN, measure, record
 from mc_plugins import Example
-from mc_plugins.data.labelled import read_dataset
+from mc_plugins.data.readers.labelled import read_dataset
 from mc_plugins.types import Json
 
 

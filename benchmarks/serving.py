@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.harness import DEV, MCRUN, measure, record
-from mc_plugins.data.labelled import read_dataset
+from mc_plugins.data.readers.labelled import read_dataset
 
 CLIENTS, REQUESTS, WARM_UP = 32, 20_000, 1_000
 _DEADLINE_SECONDS = 900

@@ -5,17 +5,17 @@ from pathlib import Path
 
 from mc_plugins.config.jsonnet import Overrides, load_config, parse_overrides
 from mc_plugins.data.fingerprints import CALIBRATION, TRAINING, fingerprints, warn_if_trained_on
-from mc_plugins.data.labelled import checksum
-from mc_plugins.data.predictions import write_predictions
+from mc_plugins.data.readers.labelled import checksum
+from mc_plugins.data.readers.answers.predictions import write_predictions
 from mc_plugins.errors import ArchiveError
 from mc_plugins.inference.answerer import Answerer
-from mc_plugins.inference.archive import Archive
+from mc_plugins.archive.container import Archive
 from mc_plugins.inference.evaluation import run_evaluation
 from mc_plugins.inference.loading import BUILTIN, load_model, model_checksum, model_files, model_path
 from mc_plugins.inference.predictor import DEFAULT_BATCH_SIZE
-from mc_plugins.locations import without_secrets
-from mc_plugins.outputs import refuse_overwrite
-from mc_plugins.training.time_slot import TimeSlot
+from mc_plugins.sources.locations import without_secrets
+from mc_plugins.runs.outputs import refuse_overwrite
+from mc_plugins.training.processes.time_slot import TimeSlot
 from mc_plugins.types import DeviceName, Json, device_name
 
 
@@ -62,7 +62,7 @@ def finetune(
 ) -> Json:
     """Trains a copy of a model further, and returns the run's metrics with the scores before and after."""
     from mc_plugins.training.finetuning import finetuning_config
-    from mc_plugins.training.run_folder import RunFolder
+    from mc_plugins.runs.folder import RunFolder
 
     resumed = RunFolder(Path(serialization_dir)) if recover else None
     config = finetuning_config(str(model), str(data), parse_overrides(overrides), resumed)

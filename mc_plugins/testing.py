@@ -14,15 +14,15 @@ from mc_plugins.config import build
 from mc_plugins.config.jsonnet import Overrides, load_config
 from mc_plugins.config.overrides import apply_overrides
 from mc_plugins.data import DatasetReader
-from mc_plugins.data.labelled import read_dataset
+from mc_plugins.data.readers.labelled import read_dataset
 from mc_plugins.inference.answerer import Answerer
-from mc_plugins.inference.archive import Archive
+from mc_plugins.archive.container import Archive
 from mc_plugins.inference.predictor import Predictor
-from mc_plugins.inference.torch_network import TorchNetwork, distinct_state, pack_tensors
+from mc_plugins.backends.torch_network import TorchNetwork, distinct_state, pack_tensors
 from mc_plugins.nn import Query, Seq2SeqEncoder
 from mc_plugins.training.learner import Learner
 from mc_plugins.training.preparation import Prepared, check_experiment, prepare, read_splits
-from mc_plugins.training.workers import Workers
+from mc_plugins.training.processes.workers import Workers
 from mc_plugins.types import Example, Json
 
 TINY_DATA = "bundled://tiny.json"

@@ -6,7 +6,7 @@ import torch
 from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from mc_plugins.training import graphs
+from mc_plugins.training.tuned import graphs
 
 
 def _pinned(tree):

@@ -15,7 +15,7 @@ from mc_plugins import testing
 from mc_plugins.config.jsonnet import load_config
 from mc_plugins.training.learner import Learner
 from mc_plugins.training.preparation import check_experiment, prepare, read_splits
-from mc_plugins.training.workers import Workers
+from mc_plugins.training.processes.workers import Workers
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "fixtures"

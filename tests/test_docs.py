@@ -9,8 +9,8 @@ from samples import ROOT
 from mc_plugins.config.jsonnet import load_config
 from mc_plugins.nn import Seq2SeqEncoder
 from mc_plugins.training.preparation import check_experiment
-from mc_plugins.training.sweep import plan_sweep
-from results import rebuild
+from mc_plugins.training.processes.sweep import plan_sweep
+from benchmarks.evidence import rebuild
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(bash|python|jsonnet)\n(.*?)^```", re.DOTALL | re.MULTILINE)

@@ -6,7 +6,7 @@ from samples import BRIDGE, config_file, learner_for, start, tiny_bert, without_
 
 import mc_plugins
 from mc_plugins import testing
-from mc_plugins.training.run_folder import RunFolder
+from mc_plugins.runs.folder import RunFolder
 
 DEVICE = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else None
 pytestmark = pytest.mark.skipif(not DEVICE, reason="no GPU")

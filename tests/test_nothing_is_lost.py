@@ -13,9 +13,9 @@ from samples import AWKWARD, BRIDGE, MCRUN, config_file, quick_config
 import mc_plugins
 from benchmarks.run_outcome import outcome
 from mc_plugins import testing
-from mc_plugins.inference.archive import Archive
-from mc_plugins.locations import BUNDLED
-from mc_plugins.training.checkpoints import checkpoint_paths
+from mc_plugins.archive.container import Archive
+from mc_plugins.sources.locations import BUNDLED
+from mc_plugins.runs.checkpoints import checkpoint_paths
 
 
 def test_the_file_behind_a_zip_member_or_a_url_is_an_input(tmp_path, mcrun, monkeypatch):

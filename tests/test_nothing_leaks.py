@@ -12,8 +12,8 @@ from samples import AWKWARD, quick_config, tiny_bert, write_lines
 import mc_plugins
 from mc_plugins import Example, testing
 from mc_plugins.config.jsonnet import load_config
-from mc_plugins.data.vectors import VectorFile
-from mc_plugins.data.words import WordFeaturizer
+from mc_plugins.data.features.vectors import VectorFile
+from mc_plugins.data.features.words import WordFeaturizer
 
 SECRETS = re.findall(r"(?:Account|Password): (\w+)", (AWKWARD / "leak.csv").read_text())
 
@@ -97,7 +97,7 @@ import mc_plugins.training.run
 from mc_plugins import testing
 from mc_plugins.cli.serve import serve
 from mc_plugins.inference.loading import load_model
-from mc_plugins.inference.onnx_export import export_model
+from mc_plugins.backends.onnx_export import export_model
 
 def settings():
     loggers = [(x.level, x.handlers[:], x.filters[:]) for x in map(logging.getLogger, (None, "transformers"))]

@@ -6,11 +6,11 @@ from samples import BRIDGE, quick_config, write_lines
 
 from mc_plugins import testing
 from mc_plugins.config.jsonnet import load_config
-from mc_plugins.locations import CONFIGS
+from mc_plugins.sources.locations import CONFIGS
 from mc_plugins.nn import Seq2SeqEncoder
 from mc_plugins.nn.recurrent import Lstm
 from mc_plugins.training.preparation import check_experiment, prepare, read_splits
-from mc_plugins.training.sweep import plan_sweep
+from mc_plugins.training.processes.sweep import plan_sweep
 
 NAMES = [path.relative_to(CONFIGS).with_suffix("").as_posix() for path in sorted(CONFIGS.rglob("*.jsonnet"))]
 # The transformer configs are trained in test_transformers.py, on a model that it makes.

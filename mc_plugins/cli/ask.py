@@ -10,11 +10,11 @@ from mc_plugins import api
 from mc_plugins.cli import options
 from mc_plugins.cli.output import printable
 from mc_plugins.config.jsonnet import from_system
-from mc_plugins.data.text_files import read_text
-from mc_plugins.data.tokenizers import is_blank
+from mc_plugins.sources.text_files import read_text
+from mc_plugins.data.text.tokenizers import is_blank
 from mc_plugins.errors import DataError
 from mc_plugins.inference.predictor import check_top_k
-from mc_plugins.limits import TOP_K
+from mc_plugins.sources.limits import TOP_K
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])[\"')”]*\s+(?![a-z0-9])|(?<=[。！？])|\n\s*\n")
 _LINE_END = re.compile(r"\r\n?|\n")

@@ -8,9 +8,9 @@ import typer
 
 from mc_plugins.cli import options
 from mc_plugins.cli.output import destination, printable
-from mc_plugins.data.labelled import read_dataset
+from mc_plugins.data.readers.labelled import read_dataset
 from mc_plugins.errors import ConfigError
-from mc_plugins.outputs import refuse_overwrite
+from mc_plugins.runs.outputs import refuse_overwrite
 from mc_plugins.reports.comparison import compare_predictions, compare_runs
 from mc_plugins.reports.runs import run_files
 from mc_plugins.reports.tables import Format, render

@@ -21,7 +21,7 @@ def export(
     include_package: options.IncludePackage = None,
 ) -> None:
     """Write a model as ONNX, to run on onnxruntime without torch."""
-    from mc_plugins.inference.onnx_export import export_model
+    from mc_plugins.backends.onnx_export import export_model
 
     export_model(load_model(model, device="cpu"), folder, int8)
     logger.info("wrote %s, and checked it against torch at other batch sizes and lengths", folder)

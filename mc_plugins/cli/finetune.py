@@ -6,7 +6,7 @@ from pathlib import Path
 from mc_plugins import api
 from mc_plugins.cli import options
 from mc_plugins.cli.output import print_json
-from mc_plugins.cli.tuning import flush_denormals
+from mc_plugins.backends.allocator import flush_denormals
 from mc_plugins.types import Json
 
 logger = logging.getLogger(__name__)

@@ -9,9 +9,9 @@ from mc_plugins.cli import options
 from mc_plugins.cli.output import print_json, printable
 from mc_plugins.config import build
 from mc_plugins.data import Tokenizer
-from mc_plugins.data.labelled import read_dataset
-from mc_plugins.data.vectors import VectorFile
-from mc_plugins.outputs import refuse_overwrite
+from mc_plugins.data.readers.labelled import read_dataset
+from mc_plugins.data.features.vectors import VectorFile
+from mc_plugins.runs.outputs import refuse_overwrite
 from mc_plugins.reports import inspection, plots
 
 

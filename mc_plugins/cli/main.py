@@ -26,9 +26,9 @@ from mc_plugins.cli.score import score
 from mc_plugins.cli.serve import serve
 from mc_plugins.cli.sweep import sweep
 from mc_plugins.cli.train import train
-from mc_plugins.cli.tuning import keep_freed_memory
+from mc_plugins.backends.allocator import keep_freed_memory
 from mc_plugins.errors import McError, TrainingInterruptedError
-from mc_plugins.training.children import follow_parent
+from mc_plugins.training.processes.children import follow_parent
 from mc_plugins.version import VERSION
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)

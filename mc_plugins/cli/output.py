@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
-from mc_plugins.files import replacing
+from mc_plugins.sources.files import replacing
 
 # Control characters, and those that reorder text: a terminal would act on them.
 _ACTIVE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")

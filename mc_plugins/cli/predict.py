@@ -11,16 +11,16 @@ import typer
 
 from mc_plugins.cli import options
 from mc_plugins.cli.output import destination
-from mc_plugins.data.answer_tables import TABLE_ENDINGS, AnswerTable
-from mc_plugins.data.chunks import chunks, with_pauses
-from mc_plugins.data.json_text import json_line
+from mc_plugins.data.readers.answers.answer_tables import TABLE_ENDINGS, AnswerTable
+from mc_plugins.data.readers.chunks import chunks, with_pauses
+from mc_plugins.sources.json_text import json_line
 from mc_plugins.data.readers.fields import Row
-from mc_plugins.data.text_files import is_file, label_of
+from mc_plugins.sources.text_files import is_file, label_of
 from mc_plugins.errors import ConfigError
 from mc_plugins.inference.loading import load_model, model_files, reader_of
 from mc_plugins.inference.predictor import DEFAULT_BATCH_SIZE, check_top_k
 from mc_plugins.inference.records import answer_rows
-from mc_plugins.outputs import refuse_overwrite
+from mc_plugins.runs.outputs import refuse_overwrite
 from mc_plugins.types import Json
 
 logger = logging.getLogger(__name__)

@@ -8,8 +8,8 @@ import typer
 
 from mc_plugins.cli import options
 from mc_plugins.errors import ConfigError
-from mc_plugins.files import write_text
-from mc_plugins.outputs import refuse_overwrite
+from mc_plugins.sources.files import write_text
+from mc_plugins.runs.outputs import refuse_overwrite
 from mc_plugins.reports import plots
 from mc_plugins.reports.runs import run_files, run_inputs
 

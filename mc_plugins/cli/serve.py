@@ -11,7 +11,7 @@ from mc_plugins.cli import options
 from mc_plugins.errors import ConfigError, import_extra
 from mc_plugins.inference.loading import LoadedModel, load_copies
 from mc_plugins.inference.predictor import DEFAULT_BATCH_SIZE, Predictor
-from mc_plugins.training.children import usable_cores
+from mc_plugins.training.processes.children import usable_cores
 
 
 def serve(

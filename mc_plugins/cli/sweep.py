@@ -8,7 +8,7 @@ import typer
 
 from mc_plugins.cli import options
 from mc_plugins.errors import TrainingError
-from mc_plugins.training.time_slot import TimeSlot
+from mc_plugins.training.processes.time_slot import TimeSlot
 
 logger = logging.getLogger(__name__)
 
@@ -32,8 +32,8 @@ def sweep(
 ) -> None:
     """Train configs by seeds by a grid of overrides. Run it again to go on where it stopped."""
     slot = TimeSlot(max_minutes)
-    from mc_plugins.training.sweep import plan_sweep
-    from mc_plugins.training.sweep_runner import Outcome, SweepRunner, places_for
+    from mc_plugins.training.processes.sweep import plan_sweep
+    from mc_plugins.training.processes.sweep_runner import Outcome, SweepRunner, places_for
 
     root = serialization_dir or Path("runs", Path(file).stem)
     planned = plan_sweep(file, root, options.merged(overrides, {"trainer.precision": precision}), seed or ())

@@ -9,16 +9,16 @@ import typer
 
 from mc_plugins.cli import options
 from mc_plugins.cli.output import print_json
-from mc_plugins.cli.tuning import flush_denormals
+from mc_plugins.backends.allocator import flush_denormals
 from mc_plugins.config.jsonnet import load_config
 from mc_plugins.errors import WorkerLostError
-from mc_plugins.training.launcher import (
+from mc_plugins.training.processes.launcher import (
     RENDEZVOUS_VARIABLE,
     WORKER_LOST_STATUS,
     default_workers,
     launch_workers,
 )
-from mc_plugins.training.time_slot import TimeSlot
+from mc_plugins.training.processes.time_slot import TimeSlot
 
 
 def train(

@@ -11,7 +11,7 @@ import _jsonnet
 
 from mc_plugins.config.overrides import apply_overrides
 from mc_plugins.errors import ConfigError, near_miss
-from mc_plugins.locations import CONFIGS, local_path
+from mc_plugins.sources.locations import CONFIGS, local_path
 from mc_plugins.types import Json
 
 Overrides: TypeAlias = str | Mapping[str, Any] | Sequence[str | Mapping[str, Any]] | None

@@ -14,7 +14,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from mc_plugins.data.normal_form import folded
+from mc_plugins.data.text.normal_form import folded
 from mc_plugins.types import Array, Example, Json
 
 logger = logging.getLogger(__name__)

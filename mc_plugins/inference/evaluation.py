@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mc_plugins.inference.predictor import Predictor
-from mc_plugins.inference.settings import Decoding, Scoring
+from mc_plugins.scoring.settings import Decoding, Scoring
 from mc_plugins.scoring.calibration import Calibration, best_threshold, calibration_error
 from mc_plugins.scoring.metrics import Scores, averages, score_answers, summarize
 from mc_plugins.types import Example, Json, Prediction, Question

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from mc_plugins.data.capitals import normalize_passage, normalize_question
+from mc_plugins.data.text.capitals import normalize_passage, normalize_question
 from mc_plugins.errors import DataError
 from mc_plugins.inference.predictor import Predictor
 from mc_plugins.inference.records import span_json
-from mc_plugins.scoring.decoding import log_sum_exp
+from mc_plugins.scoring.spans import log_sum_exp
 from mc_plugins.types import Array, Json, Prediction, Question
 
 EXPLAINED_ANSWERS = 5

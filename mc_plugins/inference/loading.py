@@ -12,16 +12,16 @@ from mc_plugins.config.jsonnet import Overrides, parse_overrides
 from mc_plugins.config.overrides import apply_overrides
 from mc_plugins.data import DatasetReader, Featurizer
 from mc_plugins.data.fingerprints import TRAINING, VALIDATION, already_seen
-from mc_plugins.data.labelled import checksum, read_dataset
-from mc_plugins.data.splits import Holdout
-from mc_plugins.data.subwords import SubwordFeaturizer
-from mc_plugins.data.text_files import is_file
+from mc_plugins.data.readers.labelled import checksum, read_dataset
+from mc_plugins.data.holdout import Holdout
+from mc_plugins.data.features.subwords import SubwordFeaturizer
+from mc_plugins.sources.text_files import is_file
 from mc_plugins.errors import ArchiveError, ConfigError, DataError, McError, near_miss
-from mc_plugins.files import current_files, file_checksum
-from mc_plugins.inference.archive import ARCHIVE_NAME, CONFIG, ONNX_NETWORK, Archive, is_export
+from mc_plugins.sources.files import current_files, file_checksum
+from mc_plugins.archive.container import ARCHIVE_NAME, CONFIG, ONNX_NETWORK, Archive, is_export
 from mc_plugins.inference.predictor import DEFAULT_BATCH_SIZE, Network, Predictor
-from mc_plugins.inference.settings import Decoding, Scoring
-from mc_plugins.locations import BUILTIN_MODEL
+from mc_plugins.scoring.settings import Decoding, Scoring
+from mc_plugins.sources.locations import BUILTIN_MODEL
 from mc_plugins.types import DeviceName, Example, Json, device_name
 
 BUILTIN, HUB_PREFIX = "builtin", "hf://"
@@ -90,7 +90,7 @@ class LoadedModel:
         return seen
 
     def to_archive(self, purpose: str) -> Archive:
-        from mc_plugins.inference.torch_network import distinct_state, pack_tensors, torch_model
+        from mc_plugins.backends.torch_network import distinct_state, pack_tensors, torch_model
 
         weights = pack_tensors(distinct_state(torch_model(self.predictor.network, purpose)))
         return Archive(self.config, self.meta, self.predictor.featurizer.files(), weights)
@@ -185,13 +185,13 @@ def _assemble(
 
     network: Network
     if archive and archive.exported:
-        from mc_plugins.inference.onnx_network import OnnxNetwork
+        from mc_plugins.backends.onnx_network import OnnxNetwork
 
         if device not in (None, "auto", "cpu") or precision not in ("fp32", "auto"):
             raise ConfigError("an exported model runs on the CPU, in the precision that it was exported with")
         network, on_cpu = OnnxNetwork(archive.network, threads), True
     else:
-        from mc_plugins.inference.torch_network import load_network
+        from mc_plugins.backends.torch_network import load_network
 
         weights = archive.network if archive else None
         network = load_network(config.get("model"), featurizer.inputs(), weights, device, precision, threads)

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 
-from mc_plugins.data.normal_form import normalize
+from mc_plugins.data.text.normal_form import normalize
 from mc_plugins.errors import DataError, near_miss
 from mc_plugins.inference.predictor import Predictor
 from mc_plugins.types import Json, Question

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 import numpy as np
 
 from mc_plugins.data import Featurizer
-from mc_plugins.data.batching import bounded_batches
-from mc_plugins.data.capitals import normalize_passage, normalize_question
-from mc_plugins.data.normal_form import Normalized
-from mc_plugins.data.retrieval import Retriever
+from mc_plugins.data.features.batching import bounded_batches
+from mc_plugins.data.text.capitals import normalize_passage, normalize_question
+from mc_plugins.data.text.normal_form import Normalized
+from mc_plugins.data.text.retrieval import Retriever
 from mc_plugins.errors import DataError, McError
 from mc_plugins.inference.ranking import Ranking, Reading
-from mc_plugins.inference.settings import Decoding
-from mc_plugins.limits import TOP_K
-from mc_plugins.scoring.decoding import best_spans, log_sum_exp
+from mc_plugins.scoring.settings import Decoding
+from mc_plugins.sources.limits import TOP_K
+from mc_plugins.scoring.spans import best_spans, log_sum_exp
 from mc_plugins.types import Array, Batch, Encoded, Prediction, Question, Span, Window
 
 DEFAULT_BATCH_SIZE = 32

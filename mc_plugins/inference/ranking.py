@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import regex
 
-from mc_plugins.data.normal_form import folded
-from mc_plugins.data.units import whole_units
-from mc_plugins.inference.settings import Decoding
-from mc_plugins.scoring.decoding import Candidate, best_span, log_add
+from mc_plugins.data.text.normal_form import folded
+from mc_plugins.data.text.units import whole_units
+from mc_plugins.scoring.settings import Decoding
+from mc_plugins.scoring.spans import Candidate, best_span, log_add
 from mc_plugins.types import Array
 
 # An occurrence whose logit is this much lower adds under a thousandth to an answer's probability.

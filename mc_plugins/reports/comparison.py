@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 from mc_plugins.config.overrides import differences
 from mc_plugins.data.fingerprints import TRAINING
-from mc_plugins.data.predictions import read_predictions
+from mc_plugins.data.readers.answers.predictions import read_predictions
 from mc_plugins.data.readers import DatasetReader
 from mc_plugins.errors import ConfigError, DataError, near_miss
-from mc_plugins.inference.archive import CONFIG
+from mc_plugins.archive.container import CONFIG
 from mc_plugins.reports.runs import data_label, distinct, find_runs, run_name, validation_label
 from mc_plugins.reports.tables import Table
-from mc_plugins.run_files import RUN
+from mc_plugins.runs.names import RUN
 from mc_plugins.scoring.metrics import averages, score_answers
 from mc_plugins.scoring.significance import paired_bootstrap, welch
-from mc_plugins.training.run_folder import METRICS, RESCORING, RunFolder, essential
+from mc_plugins.runs.folder import METRICS, RESCORING, RunFolder, essential
 from mc_plugins.types import Example, Json
 
 _MEASURES = {"exact_match": "EM", "f1": "F1"}

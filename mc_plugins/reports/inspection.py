@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from mc_plugins.data import Tokenizer
-from mc_plugins.data.featurizer import covering_tokens
-from mc_plugins.data.labelled import Dataset
-from mc_plugins.data.vectors import VectorFile
-from mc_plugins.data.vocabulary import Vocabulary
+from mc_plugins.data.features.featurizer import covering_tokens
+from mc_plugins.data.readers.labelled import Dataset
+from mc_plugins.data.features.vectors import VectorFile
+from mc_plugins.data.features.vocabulary import Vocabulary
 from mc_plugins.scoring.metrics import averages, score_answers
 from mc_plugins.types import Array, Example, Json
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mc_plugins.errors import ConfigError, import_extra
-from mc_plugins.files import write_bytes
+from mc_plugins.sources.files import write_bytes
 from mc_plugins.scoring.calibration import Bin
 from mc_plugins.types import Json
 

@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mc_plugins.data.labelled import checksum
-from mc_plugins.inference.archive import ARCHIVE_NAME, CONFIG
+from mc_plugins.data.readers.labelled import checksum
+from mc_plugins.archive.container import ARCHIVE_NAME, CONFIG
 from mc_plugins.inference.evaluation import Evaluation, run_evaluation
 from mc_plugins.inference.loading import load_model
 from mc_plugins.reports import analysis, plots
 from mc_plugins.reports.pages import render_page
 from mc_plugins.reports.runs import data_label, distinct, find_runs, run_name, validation_label
-from mc_plugins.run_files import RUN
+from mc_plugins.runs.names import RUN
 from mc_plugins.scoring.calibration import Bin, reliability
-from mc_plugins.training.run_folder import METRICS, RunFolder
+from mc_plugins.runs.folder import METRICS, RunFolder
 
 logger = logging.getLogger(__name__)
 

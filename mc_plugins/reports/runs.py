@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path, PurePath
 
 from mc_plugins.errors import ArchiveError
-from mc_plugins.inference.archive import CONFIG
-from mc_plugins.locations import without_secrets
-from mc_plugins.run_files import RUN
-from mc_plugins.training.run_folder import RunFolder
+from mc_plugins.archive.container import CONFIG
+from mc_plugins.sources.locations import without_secrets
+from mc_plugins.runs.names import RUN
+from mc_plugins.runs.folder import RunFolder
 from mc_plugins.types import Json
 
 

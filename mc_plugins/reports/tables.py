@@ -7,7 +7,7 @@ import json
 import re
 from dataclasses import dataclass
 
-from mc_plugins.data.table_files import guarded
+from mc_plugins.data.readers.answers.table_files import guarded
 from mc_plugins.types import Json
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"} | {

@@ -17,7 +17,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from mc_plugins.data.json_text import json_line, parse_json
+from mc_plugins.sources.json_text import json_line, parse_json
 from mc_plugins.data.readers.fields import FieldNames
 from mc_plugins.errors import DataError
 from mc_plugins.inference import explanation

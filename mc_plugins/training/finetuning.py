@@ -6,12 +6,12 @@ import numpy as np
 
 from mc_plugins.config.overrides import apply_overrides
 from mc_plugins.data.readers import base
-from mc_plugins.data.words import MIN_WORD_PASSAGES, WordFeaturizer
-from mc_plugins.inference.archive import CONFIG
+from mc_plugins.data.features.words import MIN_WORD_PASSAGES, WordFeaturizer
+from mc_plugins.archive.container import CONFIG
 from mc_plugins.inference.loading import load_model, reader_of
-from mc_plugins.muting import muted
-from mc_plugins.training.final_test import FEWEST_PASSAGES, FEWEST_QUESTIONS
-from mc_plugins.training.run_folder import RunFolder
+from mc_plugins.sources.muting import muted
+from mc_plugins.training.callbacks.final_test import FEWEST_PASSAGES, FEWEST_QUESTIONS
+from mc_plugins.runs.folder import RunFolder
 from mc_plugins.types import Example, Json
 
 _MIN_WORD_COUNT = 5

@@ -10,21 +10,21 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from mc_plugins.inference.hardware import autocast
-from mc_plugins.inference.torch_network import distinct_state, load_state, to_tensors
+from mc_plugins.backends.hardware import autocast
+from mc_plugins.backends.torch_network import distinct_state, load_state, to_tensors
 from mc_plugins.models import Model
 from mc_plugins.nn import SpanLogits
 from mc_plugins.nn.masking import EXCLUDED
-from mc_plugins.training import graphs
-from mc_plugins.training.averaging import WeightAverage
-from mc_plugins.training.capture_check import why_not_capturable
-from mc_plugins.training.loss_scaling import LossScaler
+from mc_plugins.training.tuned import graphs
+from mc_plugins.training.optimizers.averaging import WeightAverage
+from mc_plugins.training.tuned.capture_check import why_not_capturable
+from mc_plugins.training.optimizers.loss_scaling import LossScaler
 from mc_plugins.training.optimizers import trainable
 from mc_plugins.training.pieces import FILLER, STEP_SIZE, TARGETS, Collator
 from mc_plugins.training.samples import Sample
 from mc_plugins.training.seeding import seed_all
 from mc_plugins.training.settings import Experiment
-from mc_plugins.training.workers import Workers
+from mc_plugins.training.processes.workers import Workers
 from mc_plugins.types import Batch
 
 logger = logging.getLogger(__name__)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mc_plugins.data.batching import bounded_batches
-from mc_plugins.data.featurizer import pad_axis, power_of_two
+from mc_plugins.data.features.batching import bounded_batches
+from mc_plugins.data.features.featurizer import pad_axis, power_of_two
 from mc_plugins.training.samples import Sample
 from mc_plugins.training.settings import Experiment
-from mc_plugins.training.workers import Workers
+from mc_plugins.training.processes.workers import Workers
 from mc_plugins.types import Batch
 
 TARGETS, STEP_SIZE = "step/targets", "step/size"

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 from mc_plugins.config import build
-from mc_plugins.data.labelled import checksum, read_dataset
-from mc_plugins.data.words import WordFeaturizer
-from mc_plugins.files import file_checksum
+from mc_plugins.data.readers.labelled import checksum, read_dataset
+from mc_plugins.data.features.words import WordFeaturizer
+from mc_plugins.sources.files import file_checksum
 from mc_plugins.inference.loading import LoadedModel, model_path
-from mc_plugins.inference.torch_network import distinct_state, load_state, torch_model
-from mc_plugins.locations import local_files
+from mc_plugins.backends.torch_network import distinct_state, load_state, torch_model
+from mc_plugins.sources.locations import local_files
 from mc_plugins.models import Model
 from mc_plugins.training.samples import TrainingSet, in_normal_form
 from mc_plugins.training.seeding import seed_all

@@ -10,10 +10,10 @@ import torch
 
 from mc_plugins.config.overrides import differences
 from mc_plugins.errors import TrainingError
-from mc_plugins.inference.hardware import choose_precision, describe
+from mc_plugins.backends.hardware import choose_precision, describe
 from mc_plugins.inference.loading import load_model
-from mc_plugins.run_files import RUN
-from mc_plugins.training.checkpoints import Checkpoint, Progress, newest_checkpoint
+from mc_plugins.runs.names import RUN
+from mc_plugins.runs.checkpoints import Checkpoint, Progress, newest_checkpoint
 from mc_plugins.training.learner import Learner
 from mc_plugins.training.optimizers import trainable
 from mc_plugins.training.preparation import (
@@ -24,12 +24,12 @@ from mc_plugins.training.preparation import (
     prepare,
     read_splits,
 )
-from mc_plugins.training.run_folder import LOG, RunFolder
-from mc_plugins.training.run_log import run_log
+from mc_plugins.runs.folder import LOG, RunFolder
+from mc_plugins.runs.log import run_log
 from mc_plugins.training.seeding import generators_kept
-from mc_plugins.training.time_slot import TimeSlot
+from mc_plugins.training.processes.time_slot import TimeSlot
 from mc_plugins.training.trainer import Trainer
-from mc_plugins.training.workers import Workers, join_workers
+from mc_plugins.training.processes.workers import Workers, join_workers
 from mc_plugins.types import Json
 
 logger = logging.getLogger(__name__)

@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mc_plugins.data import Featurizer
-from mc_plugins.data.batching import shuffled_batches
-from mc_plugins.data.capitals import normalize_passage, normalize_question
-from mc_plugins.data.featurizer import covering_tokens
-from mc_plugins.data.normal_form import Normalized
-from mc_plugins.data.retrieval import Retriever
+from mc_plugins.data.features.batching import shuffled_batches
+from mc_plugins.data.text.capitals import normalize_passage, normalize_question
+from mc_plugins.data.features.featurizer import covering_tokens
+from mc_plugins.data.text.normal_form import Normalized
+from mc_plugins.data.text.retrieval import Retriever
 from mc_plugins.errors import DataError
 from mc_plugins.training.settings import TrainingFilter
 from mc_plugins.types import Answer, Array, Encoded, Example, Window

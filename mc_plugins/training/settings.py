@@ -8,10 +8,10 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 from mc_plugins.config import Lazy
 from mc_plugins.data import DatasetReader, Featurizer
 from mc_plugins.data.readers import AutoReader
-from mc_plugins.data.splits import Holdout
-from mc_plugins.data.words import WordFeaturizer
+from mc_plugins.data.holdout import Holdout
+from mc_plugins.data.features.words import WordFeaturizer
 from mc_plugins.errors import ConfigError
-from mc_plugins.inference.settings import Decoding, Scoring
+from mc_plugins.scoring.settings import Decoding, Scoring
 from mc_plugins.models import Model
 from mc_plugins.nn.encoder import Rate
 from mc_plugins.training.optimizers import Adam, Optimizer

@@ -12,21 +12,21 @@ from torch import Tensor
 
 from mc_plugins.data.fingerprints import TRAINING, VALIDATION, already_seen, fingerprints, unseen, warn_if_trained_on
 from mc_plugins.errors import TrainingError
-from mc_plugins.files import write_json
-from mc_plugins.inference.archive import ARCHIVE_NAME, Archive
+from mc_plugins.sources.files import write_json
+from mc_plugins.archive.container import ARCHIVE_NAME, Archive
 from mc_plugins.inference.loading import LoadedModel, load_model
-from mc_plugins.inference.torch_network import distinct_state, pack_tensors
-from mc_plugins.training.checkpoints import Checkpoint, Progress, save_checkpoint
-from mc_plugins.training.feeding import Feeder, spare_helpers
-from mc_plugins.training.final_test import f1_of_each, final_test
-from mc_plugins.training.interrupts import Interrupts
+from mc_plugins.backends.torch_network import distinct_state, pack_tensors
+from mc_plugins.runs.checkpoints import Checkpoint, Progress, save_checkpoint
+from mc_plugins.training.tuned.feeding import Feeder, spare_helpers
+from mc_plugins.training.callbacks.final_test import f1_of_each, final_test
+from mc_plugins.training.processes.interrupts import Interrupts
 from mc_plugins.training.learner import Learner
-from mc_plugins.training.monitor import Events, epoch_display
+from mc_plugins.training.callbacks.display import Events, epoch_display
 from mc_plugins.training.preparation import Prepared
-from mc_plugins.training.run_folder import EVENTS, METRICS, VALIDATION_SPANS, RunFolder, write_spans
-from mc_plugins.training.time_slot import TimeSlot
+from mc_plugins.runs.folder import EVENTS, METRICS, VALIDATION_SPANS, RunFolder, write_spans
+from mc_plugins.training.processes.time_slot import TimeSlot
 from mc_plugins.training.validation import Validator, evaluate_together, prefixed
-from mc_plugins.training.writer import Writer
+from mc_plugins.runs.writer import Writer
 from mc_plugins.types import Array, Batch, Example, Json
 
 logger = logging.getLogger(__name__)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from mc_plugins.inference.evaluation import Evaluation, questions_of, run_evaluation
 from mc_plugins.inference.predictor import DEFAULT_BATCH_SIZE, Passage, Predictor, work_of
-from mc_plugins.inference.settings import Decoding, Scoring
-from mc_plugins.inference.torch_network import TorchNetwork, to_tensors
+from mc_plugins.scoring.settings import Decoding, Scoring
+from mc_plugins.backends.torch_network import TorchNetwork, to_tensors
 from mc_plugins.training.preparation import Prepared
-from mc_plugins.training.workers import Workers
+from mc_plugins.training.processes.workers import Workers
 from mc_plugins.types import Example, Json, Prediction, Span
 
 # Answering keeps nothing for a backward pass, so this many training batches fit where one did.

@@ -8,7 +8,7 @@ import pytest
 from samples import BRIDGE, MCRUN, config_file, start, write_lines
 
 from mc_plugins import testing
-from mc_plugins.locations import BUNDLED
+from mc_plugins.sources.locations import BUNDLED
 
 ASKED = {"question": "When did the bridge open?", "context": BRIDGE}
 

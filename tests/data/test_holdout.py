@@ -5,8 +5,8 @@ import random
 import pytest
 
 from mc_plugins import Answer, Example
-from mc_plugins.data.labelled import checksum, read_dataset
-from mc_plugins.data.splits import Holdout
+from mc_plugins.data.readers.labelled import checksum, read_dataset
+from mc_plugins.data.holdout import Holdout
 
 
 def prose(seed, words=30):

@@ -11,11 +11,11 @@ from samples import BRIDGE
 
 import mc_plugins
 from mc_plugins import testing
-from mc_plugins.data.tokenizers import is_blank
-from mc_plugins.data.words import WordFeaturizer
+from mc_plugins.data.text.tokenizers import is_blank
+from mc_plugins.data.features.words import WordFeaturizer
 from mc_plugins.errors import ConfigError, DataError
 from mc_plugins.inference.predictor import Predictor
-from mc_plugins.inference.settings import Decoding
+from mc_plugins.scoring.settings import Decoding
 from mc_plugins.types import Question
 
 TEXT = st.text(min_size=1, max_size=200).filter(lambda text: not is_blank(text))

@@ -13,14 +13,14 @@ from samples import AWKWARD, BRIDGE, tiny_bert, write_lines
 
 import mc_plugins
 from mc_plugins import Answer, Answerer, Example
-from mc_plugins.data.capitals import normalize_passage
-from mc_plugins.data.normal_form import normalize
-from mc_plugins.data.tokenizers import Tokenizer
-from mc_plugins.data.units import whole_units
-from mc_plugins.data.vocabulary import Vocabulary
-from mc_plugins.data.words import WordFeaturizer
+from mc_plugins.data.text.capitals import normalize_passage
+from mc_plugins.data.text.normal_form import normalize
+from mc_plugins.data.text.tokenizers import Tokenizer
+from mc_plugins.data.text.units import whole_units
+from mc_plugins.data.features.vocabulary import Vocabulary
+from mc_plugins.data.features.words import WordFeaturizer
 from mc_plugins.inference.predictor import Predictor
-from mc_plugins.inference.settings import Decoding
+from mc_plugins.scoring.settings import Decoding
 from mc_plugins.training.samples import in_normal_form
 
 FERRY = "The ferry to Skarvoy was launched in 1964 by Orla Brennick."

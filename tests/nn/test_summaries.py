@@ -2,7 +2,7 @@ import pytest
 import torch
 from samples import quick_config
 
-from mc_plugins.inference.torch_network import distinct_state, load_state
+from mc_plugins.backends.torch_network import distinct_state, load_state
 from mc_plugins.training.preparation import check_experiment
 
 ONE_WAY, TWO_WAY = {"type": "lstm", "hidden_size": 4, "bidirectional": False}, {"type": "gru", "hidden_size": 2}

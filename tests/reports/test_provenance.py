@@ -13,10 +13,10 @@ import mc_plugins
 from benchmarks.gate import measure_gate
 from mc_plugins import Example, testing
 from mc_plugins.data.fingerprints import already_seen, fingerprints
-from mc_plugins.data.labelled import read_dataset
+from mc_plugins.data.readers.labelled import read_dataset
 from mc_plugins.inference.loading import load_model
 from mc_plugins.reports.run_report import build_report
-from mc_plugins.training.run_folder import RunFolder
+from mc_plugins.runs.folder import RunFolder
 
 OTHER_DATA = "bundled://quickstart_dev.json"
 

@@ -4,9 +4,9 @@ import threading
 import numpy as np
 import pytest
 
-from mc_plugins.data.words import WordFeaturizer
+from mc_plugins.data.features.words import WordFeaturizer
 from mc_plugins.inference.predictor import Predictor
-from mc_plugins.inference.settings import Decoding
+from mc_plugins.scoring.settings import Decoding
 from mc_plugins.server.batcher import Batcher
 from mc_plugins.types import Question
 

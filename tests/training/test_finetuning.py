@@ -7,9 +7,9 @@ from samples import BRIDGE, learner_for, quick_config, write_lines
 import mc_plugins
 from mc_plugins import testing
 from mc_plugins.config.jsonnet import load_config
-from mc_plugins.data.labelled import read_dataset
+from mc_plugins.data.readers.labelled import read_dataset
 from mc_plugins.training.preparation import check_experiment, read_splits
-from mc_plugins.training.run_folder import RunFolder
+from mc_plugins.runs.folder import RunFolder
 
 
 def invoices(path):

@@ -12,9 +12,9 @@ from samples import config_file, quick_config, start, wait_for
 import mc_plugins
 from benchmarks.run_outcome import outcome
 from mc_plugins.errors import TrainingError
-from mc_plugins.locations import BUNDLED
+from mc_plugins.sources.locations import BUNDLED
 from mc_plugins.training import learner
-from mc_plugins.training.checkpoints import checkpoint_paths
+from mc_plugins.runs.checkpoints import checkpoint_paths
 
 FOUR_EPOCHS = {"trainer.num_epochs": 4, "trainer.checkpoint_minutes": 0}
 

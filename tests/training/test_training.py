@@ -9,10 +9,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import mc_plugins
 from mc_plugins import Answer, Example, testing
 from mc_plugins.config import build
-from mc_plugins.data.words import WordFeaturizer
-from mc_plugins.inference.hardware import has_native_bf16
+from mc_plugins.data.features.words import WordFeaturizer
+from mc_plugins.backends.hardware import has_native_bf16
 from mc_plugins.nn import SpanLogits
-from mc_plugins.training.averaging import WeightAverage
+from mc_plugins.training.optimizers.averaging import WeightAverage
 from mc_plugins.training.learner import span_loss
 from mc_plugins.training.samples import TrainingSet
 from mc_plugins.training.schedules import Schedule

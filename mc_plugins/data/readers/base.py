@@ -12,10 +12,10 @@ from mc_plugins.config import Registrable
 from mc_plugins.data.readers.annotations import NOT_ANNOTATED, with_marked_spans
 from mc_plugins.data.readers.fields import Field, FieldNames, Row, Source, answers_of, text_of, with_texts_unpacked
 from mc_plugins.data.readers.values import single
-from mc_plugins.data.text_files import label_of, open_text, wrong_encoding
-from mc_plugins.data.tokenizers import is_blank
+from mc_plugins.sources.text_files import label_of, open_text, wrong_encoding
+from mc_plugins.data.text.tokenizers import is_blank
 from mc_plugins.errors import DataError
-from mc_plugins.limits import RECORD_SIZE
+from mc_plugins.sources.limits import RECORD_SIZE
 from mc_plugins.types import Example, Place
 
 logger = logging.getLogger(__name__)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from mc_plugins.data.normal_form import folded
+from mc_plugins.data.text.normal_form import folded
 from mc_plugins.data.readers.values import (
     Uncomputed,
     as_list,
@@ -17,9 +17,9 @@ from mc_plugins.data.readers.values import (
     typed_if_stored,
     unpacked,
 )
-from mc_plugins.data.tokenizers import is_blank
+from mc_plugins.data.text.tokenizers import is_blank
 from mc_plugins.errors import DataError
-from mc_plugins.limits import RECORD_SIZE
+from mc_plugins.sources.limits import RECORD_SIZE
 from mc_plugins.types import Answer, Json, Question
 
 Field: TypeAlias = Literal["id", "question", "context", "contexts", "answer", "answer_start", "is_impossible", "title"]

@@ -1,0 +1,160 @@
+"""The docs' tables that come from results/benchmarks/."""
+
+from benchmarks.evidence.stored import Cells, benchmark, em_f1
+
+
+def headline() -> Cells:
+    speed, accuracy = benchmark("speed"), benchmark("accuracy")
+    peer, fastest = speed["allennlp"], max(speed["builtin"].values())
+    training = max(rate for rates in speed["training"].values() for rate in rates.values())
+    beside = f"{fastest / peer['predict_per_second']:.0f} times AllenNLP's BiDAF"
+    return [
+        ["Measure", "Figure"],
+        ["`builtin` on SQuAD dev, EM / F1", em_f1(accuracy["dev"])],
+        ["Its calibration error", f"{accuracy['dev']['calibration_error']['first_answer']:.3f}"],
+        ["`builtin`, questions a second as installed", f"{speed['builtin']['torch fp32']:,.0f}"],
+        [
+            "Exported in int8",
+            f"{fastest:,.0f}: {beside}, {fastest / speed['distilbert']['torch fp32']:.0f} times DistilBERT in fp32",
+        ],
+        ["Training the gated BiDAF", f"{training / peer['train_per_second']:.1f} times the rate of AllenNLP's BiDAF"],
+    ]
+
+
+def training() -> Cells:
+    speed = benchmark("speed")
+    stock, tuned = (speed[name]["train_per_second"] for name in ("allennlp", "allennlp_keeping_freed_memory"))
+    rates = {"AllenNLP's BiDAF": (stock, ""), "The same, keeping freed memory": (tuned, "")}
+    for precision, by_workers in speed["training"].items():
+        for workers, rate in by_workers.items():
+            share = rate * speed["gigaflops"]["per_question"] / speed["gigaflops"][precision]
+            rates[f"Gated BiDAF, {precision}, `--workers {workers}`"] = (
+                rate,
+                f"{share:.0%} of {speed['gigaflops'][precision]:.0f} GFLOP/s",
+            )
+    header = [
+        "Training",
+        "Questions a second",
+        "Times AllenNLP",
+        "Times AllenNLP keeping freed memory",
+        "Share of the product rate",
+    ]
+    return [
+        header,
+        *([name, f"{r:.1f}", f"{r / stock:.1f}", f"{r / tuned:.1f}", share] for name, (r, share) in rates.items()),
+    ]
+
+
+def prediction() -> Cells:
+    speed = benchmark("speed")
+    peer, distilbert = speed["allennlp"]["predict_per_second"], speed["distilbert"]["torch fp32"]
+    rates = {
+        "AllenNLP's BiDAF": peer,
+        "The same, keeping freed memory": speed["allennlp_keeping_freed_memory"]["predict_per_second"],
+    }
+    for key, name in (("distilbert", "DistilBERT"), ("gated_bidaf", "Gated BiDAF"), ("builtin", "`builtin`")):
+        rates |= {f"{name}, {path}": rate for path, rate in speed[key].items()}
+    header = ["Prediction", "Questions a second", "Times AllenNLP", "Times DistilBERT in fp32"]
+    return [header, *([name, f"{r:,.0f}", f"{r / peer:.1f}", f"{r / distilbert:.1f}"] for name, r in rates.items())]
+
+
+def cold_start() -> Cells:
+    start = benchmark("speed")["cold_start"]
+    ours, imports = start["ours_seconds"], start["imports_seconds"]
+    return [
+        ["First answer of exported `builtin`", "`import torch, spacy`", "Ratio", "Peak memory"],
+        [f"{ours:.2f} s", f"{imports:.2f} s", f"{ours / imports:.2f}", f"{start['megabytes']:.0f} MB"],
+    ]
+
+
+def memory_loop() -> Cells:
+    rates = benchmark("memory_loop")["rates"]
+    rows = [
+        [name, f"{r['plain']:.0f}", f"{r['ours']:.0f}", f"{r['ours'] / r['plain']:.1f}"] for name, r in rates.items()
+    ]
+    return [["Precision", "Plain loop, rows a second", "`EpisodicMemory`", "Ratio"], *rows]
+
+
+def scaling() -> Cells:
+    names = {
+        "document": "`ask builtin` on 50,000 words",
+        "predict": "`predict builtin` on SQuAD dev as JSON lines",
+        "prepare": "Preparing that many questions for `gated_bidaf`",
+    }
+    rows = [["Task", "Once", "Ten times the input", "Time", "Memory"]]
+    for key, name in names.items():
+        small, large = benchmark("scaling")[key].values()
+        usage = [f"{each['seconds']:.1f} s, {each['megabytes']:,.0f} MB" for each in (small, large)]
+        rows.append([name, *usage, *(f"{large[unit] / small[unit]:.2f} times" for unit in ("seconds", "megabytes"))])
+    return rows
+
+
+def serving() -> Cells:
+    load = benchmark("serving")
+    rate, offline = load["requests_per_second"], load["predict_per_second"]
+    return [
+        [f"`{load['model']}`, {load['clients']} clients, {load['requests']:,} requests", "Figure"],
+        ["Errors; answers that differ from `predict`'s", f"{load['errors']}; {load['changed_answers']}"],
+        ["Requests a second", f"{rate:.0f}, which is {rate / offline:.0%} of `predict`'s {offline:.0f}"],
+        ["Median and 99th-percentile latency", f"{load['median_ms']:.0f} ms, {load['p99_ms']:.0f} ms"],
+        ["Memory before and after", f"{load['megabytes_before']:.0f} MB, {load['megabytes_after']:.0f} MB"],
+    ]
+
+
+def kills() -> Cells:
+    result = benchmark("kill_and_recover")
+    return [
+        ["SIGKILLs at random moments", "Epochs trained between them", "Archive, checkpoint and metrics"],
+        [
+            str(result["kills"]),
+            str(result["epochs_trained_between_kills"]),
+            "Identical" if result["identical"] else "Different",
+        ],
+    ]
+
+
+def forgetting() -> Cells:
+    names = {"builtin": "`builtin`", "without_pull": "Fine-tuned without the pull", "default": "Fine-tuned by default"}
+    scores = benchmark("forgetting")
+    rows = [[name, f"{scores[key]['new_forms']:.1f}", f"{scores[key]['dev']:.1f}"] for key, name in names.items()]
+    return [["Model", "F1 on new forms", "F1 on SQuAD dev"], *rows]
+
+
+def builtin_scores() -> Cells:
+    names = {
+        "dev": "SQuAD 1.1 dev",
+        "dev_int8": "The same, exported in int8",
+        "dev_first_answer": "The same, against each question's first answer alone",
+        "held_out_articles": "Held-out training articles, which have one answer a question",
+        "paragraph": "Every 15th dev question, asked of its paragraph",
+        "whole_article": "The same, asked of its whole article",
+        "whole_article_retrieve_3": "The same, with `--retrieve 3`",
+        "adversarial": "Adversarial SQuAD (AddOneSent)",
+        "covid_qa": "Every 4th COVID-QA question, on whole research papers",
+        "xquad_de": "XQuAD German",
+        "xquad_zh": "XQuAD Chinese, scored by character",
+    }
+    scores = benchmark("accuracy")
+    rows = [[name, f"{scores[key]['total']:,}", em_f1(scores[key])] for key, name in names.items() if key in scores]
+    return [["Data", "Questions", "EM / F1"], *rows]
+
+
+def builtin_coverage() -> Cells:
+    dev = benchmark("accuracy")["dev"]
+    rows = [[share, f"{scores['min_score']:.2f}", em_f1(scores)] for share, scores in dev["coverage"].items()]
+    return [["Surest share of dev", "Lowest score", "EM / F1"], *rows]
+
+
+def builtin_calibration() -> Cells:
+    errors = benchmark("accuracy")["dev"]["calibration_error"]
+    return [["Against the first gold answer", "Against any gold answer"], [f"{error:.3f}" for error in errors.values()]]
+
+
+TABLES = {
+    table.__name__: table
+    for group in (
+        (headline, training, prediction, cold_start, memory_loop, scaling, serving, kills, forgetting),
+        (builtin_scores, builtin_coverage, builtin_calibration),
+    )
+    for table in group
+}

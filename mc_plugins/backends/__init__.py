@@ -1,0 +1,1 @@
+"""What runs a network: torch or onnxruntime, the hardware under them, and export from one to the other."""

@@ -1,0 +1,183 @@
+"""The featurizer of the recurrent models: words, their characters and their vectors."""
+
+import functools
+import hashlib
+import itertools
+import struct
+import zlib
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from overrides import override
+from pydantic import NonNegativeInt, PositiveInt
+
+from mc_plugins.data.features.featurizer import Featurizer, length_mask, pad_axis, padded_length, power_of_two, scatter
+from mc_plugins.data.features.matching import NUM_FEATURES, match_features
+from mc_plugins.data.text.spelling import NUM_SHAPES, shape_of, stem_of
+from mc_plugins.data.text.tokenizers import RegexTokenizer, Tokenizer
+from mc_plugins.data.features.vectors import VectorFile
+from mc_plugins.data.features.vocabulary import NONE, UNKNOWN, Vocabulary
+from mc_plugins.data.features.word_counts import WordCounts, count_words
+from mc_plugins.errors import DataError
+from mc_plugins.types import Array, Batch, Encoded, Example, Window, WordInputs
+
+MIN_WORD_PASSAGES = 5
+_VOCABULARY_FILE = "vocabulary.json"
+_DISTINCT_WORDS_STEP = 64
+_FEWEST_PADDED_WORDS = 1024
+_LONGEST_CACHED_WORD = 100
+
+
+@Featurizer.register("words")
+class WordFeaturizer(Featurizer):
+    """Word, character and shape ids. A batch lists each distinct word once, and its tokens point into that list.
+
+    A word without a frozen vector gets a trained one if it is counted `min_word_count` times (null: never),
+    and so do the `tuned_words` commonest words of all. A passage is counted once for each of its questions.
+    A word or character that is in fewer than `min_word_passages` distinct passages leaves no trace in the model,
+    so that it keeps no password or account number. With 1, every word counts.
+    """
+
+    def __init__(
+        self,
+        tokenizer: Tokenizer | None = None,
+        vectors: VectorFile | None = None,
+        min_word_count: PositiveInt | None = 11,
+        tuned_words: NonNegativeInt = 0,
+        min_character_count: PositiveInt = 51,
+        max_word_length: PositiveInt = 16,
+        match_features: bool = False,
+        window_tokens: PositiveInt = 400,
+        overlap_tokens: NonNegativeInt = 100,
+        max_question_tokens: PositiveInt = 64,
+        min_word_passages: PositiveInt = MIN_WORD_PASSAGES,
+    ) -> None:
+        super().__init__(window_tokens, overlap_tokens, max_question_tokens)
+        self.tokenizer = tokenizer or RegexTokenizer()
+        self.vector_file = vectors
+        self.vocabulary = Vocabulary()
+        self.min_word_count = min_word_count
+        self._min_word_passages = min_word_passages
+        self._tuned_words = tuned_words
+        self._min_character_count = min_character_count
+        self._max_word_length = max_word_length
+        self._match_features = match_features
+        self._table: Array | None = None
+        self._tokenized: dict[str, Array] = {}
+        # A token is one packed record, so that encoding a text is a join of cached bytes.
+        fields = [("key", "<u8"), *((name, "<u4") for name in ("vector", "word", "shape", "lower", "stem"))]
+        self._record = np.dtype([*fields, ("rarity", "<f4"), ("characters", "<u2", (max_word_length,))])
+        self._pack = struct.Struct(f"<8s5If{max_word_length}H").pack
+        self._cached_record = functools.lru_cache(maxsize=100_000)(self._record_of)
+
+    @override
+    def fit(self, examples: Sequence[Example]) -> None:
+        counts = self._count(examples)
+        if self.vector_file:
+            words, self._table = self.vector_file.read(wanted=counts.words.keys() | counts.passages_with_word.keys())
+            self.vocabulary.set_vectors(words)
+            if not any(word.isalpha() and self.vocabulary.vector_id(word) for word in counts.all_words):
+                raise DataError(
+                    f"{self.vector_file.path} covers 0 of the data's {len(counts.all_words):,} words; "
+                    "is it for another language?"
+                )
+        if self._match_features:
+            self.vocabulary.set_rarity(counts.passages_with_word, counts.passages)
+        self._add(counts, self._tuned_words)
+
+    @override
+    def extend(self, examples: Sequence[Example]) -> None:
+        self._add(self._count(examples), tuned_words=0)
+
+    def _count(self, examples: Sequence[Example]) -> WordCounts:
+        def words_of(text: str) -> list[str]:
+            self._tokenized[text] = offsets = self._tokenize(text)
+            return [text[start:end] for start, end in offsets.tolist()]
+
+        return count_words(examples, words_of, self._min_word_passages)
+
+    def _add(self, counts: WordCounts, tuned_words: int) -> None:
+        self.vocabulary.add_words(counts.words, self.min_word_count, tuned_words)
+        self.vocabulary.add_characters(counts.characters, self._min_character_count)
+        self._cached_record.cache_clear()
+
+    @override
+    def files(self) -> dict[str, bytes]:
+        return {_VOCABULARY_FILE: self.vocabulary.to_bytes()}
+
+    @override
+    def restore(self, files: Mapping[str, bytes]) -> None:
+        self.vocabulary = Vocabulary.from_bytes(files[_VOCABULARY_FILE])
+        self._cached_record.cache_clear()
+
+    @override
+    def inputs(self) -> WordInputs:
+        shape = (len(self.vocabulary.vectors) + 1, self.vector_file.dim if self.vector_file else 0)
+        return WordInputs(
+            window_tokens=padded_length(self.window_tokens),
+            num_words=self.vocabulary.num_words,
+            num_characters=self.vocabulary.num_characters,
+            num_shapes=NUM_SHAPES,
+            num_match_features=NUM_FEATURES if self._match_features else 0,
+            max_word_length=self._max_word_length,
+            # A restored model's vectors come with its weights.
+            vectors=np.zeros(shape, np.float32) if self._table is None else self._table,
+        )
+
+    @override
+    def encode(self, text: str) -> Encoded:
+        offsets = self._tokenized.pop(text, None)  # Counting has tokenized the training texts already.
+        if offsets is None:
+            offsets = self._tokenize(text)
+        record, longest = self._cached_record, _LONGEST_CACHED_WORD
+        records = [record(text[start:end][:longest]) for start, end in zip(*offsets.T.tolist(), strict=True)]
+        return Encoded(np.frombuffer(b"".join(records), self._record), offsets)
+
+    def _tokenize(self, text: str) -> Array:
+        return np.fromiter(itertools.chain.from_iterable(self.tokenizer.spans(text)), np.int32).reshape(-1, 2)
+
+    def _record_of(self, word: str) -> bytes:
+        vocabulary, lower = self.vocabulary, word.lower()
+        characters = [vocabulary.characters.get(character, UNKNOWN) for character in word[: self._max_word_length]]
+        return self._pack(
+            hashlib.blake2b(word.encode(), digest_size=8).digest(),
+            vocabulary.vector_id(word),
+            vocabulary.word_id(word),
+            shape_of(word),
+            zlib.crc32(lower.encode()),
+            zlib.crc32(stem_of(word).encode()),
+            vocabulary.rarity.get(lower, 1.0),
+            *characters,
+            *[NONE] * (self._max_word_length - len(characters)),
+        )
+
+    @override
+    def collate(self, windows: Sequence[Window]) -> Batch:
+        mask = length_mask([len(window) for window in windows])
+        question_mask = length_mask([len(window.question) for window in windows], step=4)
+        texts = [window.ids for window in windows] + [window.question for window in windows]
+        tokens = np.frombuffer(b"".join(text.tobytes() for text in texts), self._record)
+        _, firsts, index = np.unique(tokens["key"], return_index=True, return_inverse=True)
+        distinct = np.take(tokens, np.resize(firsts, padded_length(len(firsts), _DISTINCT_WORDS_STEP)))
+        split = int(mask.sum())
+        batch = {
+            "vector_ids": distinct["vector"].astype(np.int64),
+            "word_ids": distinct["word"].astype(np.int64),
+            "shape_ids": distinct["shape"].astype(np.int64),
+            "character_ids": distinct["characters"].astype(np.int64),
+            "passage": scatter(index[:split], mask),
+            "question": scatter(index[split:], question_mask),
+            "passage_mask": mask,
+            "question_mask": question_mask,
+        }
+        if self._match_features:
+            batch["passage_features"], batch["question_features"] = match_features(
+                np.take(distinct, batch["passage"]), np.take(distinct, batch["question"]), mask, question_mask
+            )
+        return batch
+
+    @override
+    def padded(self, batch: Batch) -> Batch:
+        words = power_of_two(max(len(batch["word_ids"]), _FEWEST_PADDED_WORDS))
+        tables = {name: pad_axis(x, 0, words) for name, x in batch.items() if name.endswith("_ids")}
+        return super().padded(batch) | tables

@@ -1,0 +1,1 @@
+"""Writing answers to files, and reading them back for scoring."""

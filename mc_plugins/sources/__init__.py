@@ -1,0 +1,1 @@
+"""Where input comes from and where output goes: locations, downloads, the hub, limits and atomic writes."""

@@ -1,0 +1,90 @@
+"""Optimizers that a config can name."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import torch
+from overrides import override
+from pydantic import NonNegativeFloat, PositiveFloat
+from torch import nn
+
+from mc_plugins.config import Registrable
+from mc_plugins.backends.hardware import DTYPES, choose_precision
+from mc_plugins.nn import Embedder
+from mc_plugins.nn.encoder import Rate
+from mc_plugins.training.optimizers.muon import MatrixMuon
+
+
+def trainable(model: nn.Module) -> list[nn.Parameter]:
+    return [parameter for parameter in model.parameters() if parameter.requires_grad]
+
+
+class Optimizer(Registrable, ABC):
+    """Makes the torch optimizers that between them update each trainable parameter once."""
+
+    default_type = "adam"
+
+    @abstractmethod
+    def create(self, model: nn.Module) -> list[torch.optim.Optimizer]: ...
+
+
+@Optimizer.register("adam")
+@dataclass(frozen=True)
+class Adam(Optimizer):
+    """Adam. Weight decay is decoupled, as in AdamW."""
+
+    lr: PositiveFloat
+    betas: tuple[Rate, Rate] = (0.9, 0.999)
+    eps: PositiveFloat = 1e-8
+    weight_decay: NonNegativeFloat = 0.0
+
+    @override
+    def create(self, model: nn.Module) -> list[torch.optim.Optimizer]:
+        return [torch.optim.AdamW(trainable(model), self.lr, self.betas, self.eps, self.weight_decay, fused=True)]
+
+
+@Optimizer.register("sgd")
+@dataclass(frozen=True)
+class Sgd(Optimizer):
+    """Stochastic gradient descent."""
+
+    lr: PositiveFloat
+    momentum: Rate = 0.0
+
+    @override
+    def create(self, model: nn.Module) -> list[torch.optim.Optimizer]:
+        return [torch.optim.SGD(trainable(model), self.lr, self.momentum)]
+
+
+@Optimizer.register("adadelta")
+@dataclass(frozen=True)
+class Adadelta(Optimizer):
+    """AdaDelta, which the first BiDAF used at a rate of 0.5."""
+
+    lr: PositiveFloat
+    rho: Rate = 0.95
+
+    @override
+    def create(self, model: nn.Module) -> list[torch.optim.Optimizer]:
+        return [torch.optim.Adadelta(trainable(model), self.lr, self.rho)]
+
+
+@Optimizer.register("muon")
+@dataclass(frozen=True)
+class Muon(Optimizer):
+    """Muon for the weight matrices, scaled to take Adam's rates, and Adam for embedders and vectors."""
+
+    lr: PositiveFloat
+    weight_decay: NonNegativeFloat = 0.0
+    momentum: Rate = 0.95
+
+    @override
+    def create(self, model: nn.Module) -> list[torch.optim.Optimizer]:
+        embedding = {p for module in model.modules() if isinstance(module, Embedder) for p in module.parameters()}
+        matrices = {p: None for p in trainable(model) if p.ndim == 2 and min(p.shape) > 3 and p not in embedding}
+        rest = [parameter for parameter in trainable(model) if parameter not in matrices]
+        optimizers: list[torch.optim.Optimizer] = [torch.optim.AdamW(rest, self.lr, weight_decay=0.0, fused=True)]
+        if matrices:
+            dtype = DTYPES[choose_precision("auto", next(iter(matrices)).device)]
+            optimizers.append(MatrixMuon(list(matrices), self.lr, self.weight_decay, self.momentum, dtype))
+        return optimizers
