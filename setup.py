@@ -17,7 +17,7 @@ EXTRAS["all"] = sorted({requirement for group in EXTRAS.values() for requirement
 EXTRAS["dev"] = [
     *EXTRAS["all"],
     *("hypothesis", "import-linter", "mypy", "pandas", "playwright", "psutil", "pytest", "pytest-xdist", "ruff"),
-    *("schemathesis", "setuptools", "tensorboard", "wheel"),
+    *("schemathesis", "setuptools", "tensorboard", "types-tabulate", "wheel"),
 ]
 
 # The configs stay at the top of a checkout, and travel inside the package in a wheel.
@@ -51,6 +51,7 @@ setup(
         "rich>=13,<16",
         "safetensors>=0.5,<1",
         "spacy>=3.8.4,<4",
+        "tabulate>=0.9,<1",
         "tensorboardX>=2.6,<3",
         "torch>=2.9,<3",
         "typer>=0.20,<1",

@@ -13,9 +13,9 @@ import torch
 from torch import Tensor
 
 from benchmarks.harness import DEV, record
+from mc_plugins.backends.torch_network import torch_model
 from mc_plugins.inference.evaluation import run_evaluation
 from mc_plugins.inference.loading import LoadedModel, load_model
-from mc_plugins.backends.torch_network import torch_model
 from mc_plugins.nn import Query
 from mc_plugins.nn.gates import QuestionGate
 from mc_plugins.scoring.metrics import averages
@@ -43,7 +43,7 @@ class SwappedSummaries:
 
 
 def measure_gate(model: LoadedModel, examples: Sequence[Example]) -> Json:
-    gates = [part for part in torch_model(model.predictor.network, "this").modules() if isinstance(part, QuestionGate)]
+    gates = [part for part in torch_model(model.predictor.network).modules() if isinstance(part, QuestionGate)]
     if len(gates) != 1:
         raise SystemExit(f"error: this needs a model with one question gate, and that one has {len(gates)}")
     own = run_evaluation(model.predictor, examples, model.scoring).scores()
@@ -66,8 +66,8 @@ def measure_gate(model: LoadedModel, examples: Sequence[Example]) -> Json:
 
 
 def main(name: str) -> None:
-    model = load_model(name)
-    record("gate", {"model": model.meta["metrics"], **measure_gate(model, model.examples(DEV))})
+    model = load_model(name, on_torch=True)
+    record("gate", {"model": model.meta["metrics"], **measure_gate(model, model.data.examples(DEV))})
 
 
 if __name__ == "__main__":

@@ -12,13 +12,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import mc_plugins
-from benchmarks.harness import MCRUN, RESULTS, best_seconds, dev_sample, measure, record
-from mc_plugins.errors import McError
-from mc_plugins.sources.files import write_json
+from benchmarks.evidence.stored import BENCHMARKS
+from benchmarks.harness import MCRUN, best_seconds, dev_sample, measure, record
 from mc_plugins.backends.hardware import choose_device, describe
+from mc_plugins.errors import McError
 from mc_plugins.reports.runs import find_runs
-from mc_plugins.runs.names import RUN
 from mc_plugins.runs.folder import RunFolder
+from mc_plugins.sources.files import write_json
 from mc_plugins.types import Json
 
 _PARTS = ("training", "sweep", "prediction")
@@ -37,9 +37,10 @@ def training(arguments: argparse.Namespace, folder: Path) -> Iterator[tuple[str,
         for step in ("plain", "tuned"):
             run = RunFolder(folder / config / step)
             options = ["-s", run.path, "--workers", 1, *_options(arguments, step == "tuned")]
-            seconds, setup = measure([*MCRUN, "train", config, *options]).seconds, run.read(RUN)["setup"]
+            seconds, setup = measure([*MCRUN, "train", config, *options]).seconds, run.record().setup
             name = f"{config}, {step}" if setup["step"] == step else f"{config}, tuned but fell back to plain"
-            yield name, {"setup": setup, "fraction": arguments.fraction, "seconds": seconds, "epochs": run.epochs()}
+            epochs = [epoch.to_json() for epoch in run.epochs()]
+            yield name, {"setup": setup, "fraction": arguments.fraction, "seconds": seconds, "epochs": epochs}
 
 
 def sweep(arguments: argparse.Namespace, folder: Path) -> Iterator[tuple[str, Json]]:
@@ -50,13 +51,13 @@ def sweep(arguments: argparse.Namespace, folder: Path) -> Iterator[tuple[str, Js
     ).seconds
     runs = find_runs([folder / "runs"])
     epochs = [epoch for run in runs for epoch in run.epochs()]
-    questions = sum(epoch["training_examples_per_second"] * epoch["training_seconds"] for epoch in epochs)
+    questions = sum(epoch.training_examples_per_second * epoch.training_seconds for epoch in epochs)
     figures = {
-        "setup": runs[0].read(RUN)["setup"],
+        "setup": runs[0].record().setup,
         "fraction": arguments.fraction,
         "seconds": seconds,
         "questions_per_second": questions / seconds,
-        "second_epoch_rates": [epoch["training_examples_per_second"] for epoch in epochs if epoch["epoch"] == 1],
+        "second_epoch_rates": [epoch.training_examples_per_second for epoch in epochs if epoch.epoch == 1],
     }
     yield f"{config}, sweep of {len(runs)}", figures
 
@@ -83,7 +84,7 @@ def main() -> None:
     parser.add_argument("--fraction", type=float, default=0.25, help="the share of SQuAD train in an epoch")
     parser.add_argument("--swept-runs", type=int, default=8, help="runs in the sweep")
     parser.add_argument("--questions", type=int, default=4000, help="dev questions to predict")
-    parser.add_argument("--evidence", type=Path, default=RESULTS, help="the folder for gpu.json")
+    parser.add_argument("--evidence", type=Path, default=BENCHMARKS, help="the folder for gpu.json")
     parser.add_argument("-o", "--overrides", action="append", help="a Jsonnet object merged into every config")
     arguments = parser.parse_args()
     stored, device = arguments.evidence / "gpu.json", describe(choose_device(arguments.device))

@@ -11,15 +11,15 @@ from typing import Any, NamedTuple
 
 import torch
 
+from benchmarks.evidence.stored import BENCHMARKS
 from mc_plugins import Example
+from mc_plugins.backends.hardware import choose_precision, describe
 from mc_plugins.config.jsonnet import load_config
 from mc_plugins.data.readers.labelled import read_dataset
 from mc_plugins.sources.files import write_json
-from mc_plugins.backends.hardware import choose_precision, describe
 from mc_plugins.training.processes.children import usable_cores
 from mc_plugins.types import Json
 
-RESULTS = Path(__file__).parent.parent / "results" / "benchmarks"
 MCRUN = [sys.executable, "-m", "mc_plugins"]
 TRAIN, DEV = (load_config("bidaf")[key] for key in ("train_data_path", "validation_data_path"))
 DISTILBERT = "hf://distilbert/distilbert-base-cased-distilled-squad"
@@ -73,7 +73,7 @@ def write_squad(path: Path, examples: Sequence[Example]) -> Path:
     return path
 
 
-def record(name: str, figures: Json, folder: Path = RESULTS) -> None:
+def record(name: str, figures: Json, folder: Path = BENCHMARKS) -> None:
     """Prints the figures, and keeps them where `benchmarks.evidence.rebuild` reads them."""
     machine = {
         "processor": describe(CPU),

@@ -13,7 +13,7 @@ import mc_plugins
 from benchmarks.harness import record
 from benchmarks.run_outcome import outcome
 from mc_plugins import testing
-from mc_plugins.archive.container import ARCHIVE_NAME
+from mc_plugins.archive import ARCHIVE_NAME
 
 KILLS = 50
 CHANGES = {"featurizer.tokenizer": "regex", "trainer": {"num_epochs": 150, "checkpoint_minutes": 0}}

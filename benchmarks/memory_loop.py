@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 
 from benchmarks.harness import CPU, best_seconds, record
-from mc_plugins.backends.allocator import flush_denormals, keep_freed_memory
+from mc_plugins.backends.allocator import keep_freed_memory
+from mc_plugins.backends.hardware import autocast, choose_precision, flush_denormals
 from mc_plugins.config import build
-from mc_plugins.backends.hardware import autocast, choose_precision
 from mc_plugins.nn import Query, Seq2SeqEncoder
 from mc_plugins.nn.masking import in_compute_dtype
 from mc_plugins.nn.memory import EpisodicMemory

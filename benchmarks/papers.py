@@ -5,7 +5,6 @@ Run again, it goes on where it stopped.
 
 import argparse
 import importlib.util
-import json
 import logging
 import signal
 import sys
@@ -14,14 +13,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from benchmarks.evidence.collect import answer_dev, collect, config_path, has_answered_dev, validates_on_dev
+from benchmarks.evidence.stored import RUNS
 from mc_plugins.config.jsonnet import Overrides, parse_overrides
 from mc_plugins.errors import McError
-from mc_plugins.runs.folder import METRICS, essential
+from mc_plugins.runs.recovery import experiment_key
 from mc_plugins.training.processes.sweep import Planned, plan_sweep
 from mc_plugins.training.processes.sweep_runner import Outcome, SweepRunner, places_for
 from mc_plugins.training.processes.time_slot import TimeSlot
-from benchmarks.evidence.collect import DEV_SPANS, answer_dev, collect, validates_on_dev
-from benchmarks.evidence.stored import RESULTS
 
 SWEEPS = ("gated_and_baseline", "gated_table3", "gated_table2", "dmn_table2", "dmn_table3", "dmn_three_passes")
 _SECONDS_BETWEEN_LOOKS = 2
@@ -35,7 +34,7 @@ def plan(sweeps: Sequence[str], root: Path, overrides: Overrides) -> list[Planne
     wanted = set()
     for name in SWEEPS[: max(map(SWEEPS.index, sweeps)) + 1]:
         for run in plan_sweep(f"sweeps/{name}", root / name, overrides):
-            key = json.dumps(essential(run.config), sort_keys=True)
+            key = experiment_key(run.spec)
             distinct.setdefault(key, run)
             if name in sweeps:
                 wanted.add(key)
@@ -43,17 +42,17 @@ def plan(sweeps: Sequence[str], root: Path, overrides: Overrides) -> list[Planne
 
 
 class Collector:
-    """Keeps `evidence` a copy of the runs under `root`, without their weights."""
+    """Keeps a copy of each run, without its weights, under its config's path in `evidence`."""
 
-    def __init__(self, planned: Sequence[Planned], root: Path, evidence: Path, commit: str) -> None:
-        self._targets = [(run, evidence / run.folder.path.relative_to(root)) for run in planned]
+    def __init__(self, planned: Sequence[Planned], evidence: Path, commit: str) -> None:
+        self._targets = [(run, evidence / config_path(run.source) / run.folder.path.name) for run in planned]
         self._commit = commit
         self._seen: dict[Path, list[int]] = {}
 
     def look(self) -> None:
         for run, target in self._targets:
             folder = run.folder
-            if not (folder.path / METRICS).exists() or not folder.read(METRICS)["training_epochs"]:
+            if not folder.epochs():
                 continue
             times = [path.stat().st_mtime_ns for path in sorted(folder.path.rglob("*.json"))]
             if self._seen.get(target) != times:
@@ -64,7 +63,7 @@ class Collector:
         """Asks dev of the finished models that validated on a part of train, and returns how many are left."""
         left = 0
         for run, target in self._targets:
-            if run.is_trained and not validates_on_dev(run.folder) and not (target / DEV_SPANS).exists():
+            if run.is_trained and not validates_on_dev(run.folder) and not has_answered_dev(run.folder, target):
                 if slot.has_room():
                     logger.info("%s: answering dev for its spans", run.folder.path)
                     answer_dev(run.folder, target, device)
@@ -95,7 +94,7 @@ def main() -> None:
     parser.add_argument("--commit", required=True, help="the commit that is being run, for the record")
     parser.add_argument("--sweep", action="append", choices=SWEEPS, help="only this sweep; may be repeated")
     parser.add_argument("--runs", type=Path, default=Path("runs", "papers"), help="where the run folders go")
-    parser.add_argument("--evidence", type=Path, default=RESULTS, help="where their evidence goes")
+    parser.add_argument("--evidence", type=Path, default=RUNS, help="where their evidence goes")
     parser.add_argument("--max-minutes", type=float, help="stop at checkpoints after this long")
     parser.add_argument("--workers", type=int, help="runs at a time")
     parser.add_argument("--device", help="as for mcrun sweep")
@@ -116,7 +115,7 @@ def main() -> None:
         overrides.insert(0, {"featurizer.tokenizer": "regex"})
     planned = plan(arguments.sweep or SWEEPS, arguments.runs, overrides)
     places = places_for(planned, arguments.workers, arguments.device)
-    collector = Collector(planned, arguments.runs, arguments.evidence, arguments.commit)
+    collector = Collector(planned, arguments.evidence, arguments.commit)
     collector.answer_dev(places[0], slot)
     with collector.watching():
         outcomes = SweepRunner(places, [], slot).run(planned)

@@ -1,20 +1,20 @@
 """The Python API. Each function does what the `mcrun` command of its name does."""
 
-import dataclasses
 from pathlib import Path
 
 from mc_plugins.config.jsonnet import Overrides, load_config, parse_overrides
-from mc_plugins.data.fingerprints import CALIBRATION, TRAINING, fingerprints, warn_if_trained_on
-from mc_plugins.data.readers.labelled import checksum
+from mc_plugins.data.fingerprints import TRAINING, warn_if_trained_on
 from mc_plugins.data.readers.answers.predictions import write_predictions
+from mc_plugins.data.readers.labelled import checksum
 from mc_plugins.errors import ArchiveError
 from mc_plugins.inference.answerer import Answerer
-from mc_plugins.archive.container import Archive
+from mc_plugins.inference.calibrating import calibrated
 from mc_plugins.inference.evaluation import run_evaluation
-from mc_plugins.inference.loading import BUILTIN, load_model, model_checksum, model_files, model_path
+from mc_plugins.inference.loading import ModelSource, load_model
+from mc_plugins.inference.model_names import BUILTIN, model_checksum, model_files, model_path
 from mc_plugins.inference.predictor import DEFAULT_BATCH_SIZE
-from mc_plugins.sources.locations import without_secrets
 from mc_plugins.runs.outputs import refuse_overwrite
+from mc_plugins.sources.locations import without_secrets
 from mc_plugins.training.processes.time_slot import TimeSlot
 from mc_plugins.types import DeviceName, Json, device_name
 
@@ -61,8 +61,8 @@ def finetune(
     device: DeviceName = None,
 ) -> Json:
     """Trains a copy of a model further, and returns the run's metrics with the scores before and after."""
-    from mc_plugins.training.finetuning import finetuning_config
     from mc_plugins.runs.folder import RunFolder
+    from mc_plugins.training.finetuning import finetuning_config
 
     resumed = RunFolder(Path(serialization_dir)) if recover else None
     config = finetuning_config(str(model), str(data), parse_overrides(overrides), resumed)
@@ -84,11 +84,11 @@ def evaluate(
     output = Path(predictions_output_file) if predictions_output_file else None
     refuse_overwrite([output], [data, *model_files(model)])
     loaded = load_model(model, overrides, device, precision, batch_size)
-    examples = loaded.examples(str(data), holdout)
+    examples = loaded.data.examples(str(data), holdout)
     evaluation = run_evaluation(loaded.predictor, examples, loaded.scoring)
     if output:
         write_predictions(output, examples, [prediction.best.answer for prediction in evaluation.predictions])
-    seen = loaded.already_seen(examples)
+    seen = loaded.data.already_seen(examples)
     warn_if_trained_on(seen, len(examples), str(data))
     origin = {
         "data": without_secrets(str(data)),
@@ -119,27 +119,16 @@ def calibrate(
         refuse_overwrite([target], [data], writes=[".gz"])
     if source and source.is_dir() and output:
         raise ArchiveError("an exported folder is calibrated in place; copy it first to keep the original")
-    loaded = load_model(model, overrides, device)
-    examples, predictor = loaded.examples(str(data), holdout), loaded.predictor
-    if loaded.already_seen(examples).get(TRAINING, 0) > len(examples) / 2:
+    opened = ModelSource(model, overrides)
+    loaded = opened.load(device)
+    examples = loaded.data.examples(str(data), holdout)
+    if loaded.data.already_seen(examples).get(TRAINING, 0) > len(examples) / 2:
         raise ArchiveError(
             f"the model was trained on {data}, so it would come out too sure; use other data or --holdout"
         )
-    before = predictor.decoding
-    abstain = before.no_answer and any(not example.answers for example in examples)
-    answers = run_evaluation(predictor.with_decoding(threshold=None), examples, loaded.scoring)
-    after, tuned = answers.tuned(before, calibrate=True, abstain=abstain)
-    stored = Archive.read(source) if source else loaded.to_archive("calibration")
-    if stored.exported and stored.config != loaded.config:
-        raise ArchiveError("-o needs the trained model itself, not a folder that was exported from it")
-    seen = [each for each in stored.meta.get("seen", ()) if each["use"] != CALIBRATION]
-    meta = stored.meta | {"seen": [*seen, fingerprints(examples, CALIBRATION)]}
-    archive = dataclasses.replace(stored, config=loaded.config, meta=meta).with_decoding(after)
-    archive.write_folder(target) if archive.exported else archive.write(target)
-    return {
-        "before": answers.tuned(before, calibrate=False, abstain=False)[1].metrics()["calibration_error"],
-        "after": tuned.metrics()["calibration_error"],
-        "total": len(examples),
-        "decoding": archive.config["decoding"],
-        "model": str(target),
-    }
+    archive, errors = calibrated(loaded, opened.archive, examples)
+    if source and source.is_dir():
+        archive.write_folder(target)
+    else:
+        archive.write(target)
+    return errors | {"total": len(examples), "decoding": archive.spec["decoding"], "model": str(target)}

@@ -30,7 +30,7 @@ class WorkerLostError(TrainingError):
     """One of a run's processes has gone."""
 
     def __init__(self) -> None:
-        super().__init__("a worker was killed or cannot be reached; go on from the last checkpoint with --recover")
+        super().__init__("a worker was killed or cannot be reached; resume from the last checkpoint with --recover")
 
 
 class TrainingInterruptedError(TrainingError):

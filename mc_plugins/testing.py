@@ -10,19 +10,21 @@ from typing import Any
 import torch
 
 from mc_plugins import api
+from mc_plugins.backends.torch_network import TorchNetwork
 from mc_plugins.config import build
 from mc_plugins.config.jsonnet import Overrides, load_config
 from mc_plugins.config.overrides import apply_overrides
 from mc_plugins.data import DatasetReader
 from mc_plugins.data.readers.labelled import read_dataset
 from mc_plugins.inference.answerer import Answerer
-from mc_plugins.archive.container import Archive
 from mc_plugins.inference.predictor import Predictor
-from mc_plugins.backends.torch_network import TorchNetwork, distinct_state, pack_tensors
+from mc_plugins.inference.saving import archive_of
 from mc_plugins.nn import Query, Seq2SeqEncoder
 from mc_plugins.training.learner import Learner
-from mc_plugins.training.preparation import Prepared, check_experiment, prepare, read_splits
+from mc_plugins.training.pieces import Collator
+from mc_plugins.training.preparation import Prepared, prepare, read_splits
 from mc_plugins.training.processes.workers import Workers
+from mc_plugins.training.settings import Experiment
 from mc_plugins.types import Example, Json
 
 TINY_DATA = "bundled://tiny.json"
@@ -81,8 +83,8 @@ def check_trains_saves_and_loads(config: Json, folder: Path) -> Answerer:
     assert scores["f1"] == metrics["best_validation_f1"], "the archive scores differently from validation"
 
     prepared = _prepared(config)
-    featurizer, weights = prepared.experiment.featurizer, pack_tensors(distinct_state(prepared.model))
-    Archive(config, {}, featurizer.files(), weights).write(folder / "untrained.tar.gz")
+    featurizer = prepared.experiment.featurizer
+    archive_of(prepared.experiment.spec, {}, featurizer, prepared.model).write(folder / "untrained.tar.gz")
     live = Answerer(Predictor(featurizer, TorchNetwork(prepared.model, _CPU), prepared.experiment.decoding))
     loaded = api.load(folder / "untrained.tar.gz", device="cpu")
     for question, context in ODD_TEXTS:
@@ -94,7 +96,8 @@ def check_trains_saves_and_loads(config: Json, folder: Path) -> Answerer:
 def check_gradients(config: Json, without_gradient: Sequence[str] = ()) -> None:
     """Every trainable parameter gets a gradient, but those whose names contain one of `without_gradient`."""
     prepared = _prepared(config)
-    Learner(prepared.experiment, prepared.model, Workers(_CPU), "fp32").step(prepared.training.samples[:8], 0, 1)
+    pieces = Collator(prepared.experiment, Workers(_CPU)).pieces(prepared.training.samples[:8])
+    Learner(prepared.experiment, prepared.model, Workers(_CPU), "fp32").step(pieces, 0, 1)
     for name, parameter in prepared.model.named_parameters():
         if parameter.grad is not None and not any(part in name for part in without_gradient):
             assert parameter.grad.isfinite().all(), f"the gradient of {name} is not finite"
@@ -138,5 +141,5 @@ def check_reader(spec: Any, path: str | Path) -> list[Example]:
 
 
 def _prepared(config: Json) -> Prepared:
-    experiment = check_experiment(config)
+    experiment = Experiment.from_config(config)
     return prepare(experiment, read_splits(experiment))

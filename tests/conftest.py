@@ -86,11 +86,10 @@ def tiny_run(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def exported_builtin(tmp_path_factory):
-    from mc_plugins.inference.loading import load_model
-    from mc_plugins.backends.onnx_export import export_model
+    from mc_plugins.inference.saving import export_model
 
     folder = tmp_path_factory.mktemp("exported") / "builtin"
-    export_model(load_model("builtin", device="cpu"), folder)
+    export_model("builtin", folder)
     return folder
 
 

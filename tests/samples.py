@@ -14,8 +14,11 @@ import torch
 from mc_plugins import testing
 from mc_plugins.config.jsonnet import load_config
 from mc_plugins.training.learner import Learner
-from mc_plugins.training.preparation import check_experiment, prepare, read_splits
+from mc_plugins.training.pieces import Collator
+from mc_plugins.training.preparation import prepare, read_splits
 from mc_plugins.training.processes.workers import Workers
+from mc_plugins.training.settings import Experiment
+from mc_plugins.training.tuned.switching import tune
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "fixtures"
@@ -46,10 +49,25 @@ def without_dropout(config):
     return json.loads(re.sub(r'"(rate|dropout)": [0-9.]+', r'"\1": 0', json.dumps(config)))
 
 
+class CollatingLearner(Learner):
+    """A learner with the collator that a trainer would hold for it."""
+
+    def __init__(self, experiment, model, workers, precision):
+        super().__init__(experiment, model, workers, precision)
+        self.collator = Collator(experiment, workers)
+
+    def tune(self, samples):
+        self.collator = tune(self, self.collator, samples)
+
+    def step_on_samples(self, samples, number, total_steps):
+        return self.step(self.collator.pieces(samples), number, total_steps)
+
+
 def learner_for(config, precision="fp32", device="cpu"):
-    experiment = check_experiment(config)
+    experiment = Experiment.from_config(config)
     prepared = prepare(experiment, read_splits(experiment))
-    return Learner(experiment, prepared.model, Workers(torch.device(device)), precision), prepared.training.samples
+    learner = CollatingLearner(experiment, prepared.model, Workers(torch.device(device)), precision)
+    return learner, prepared.training.samples
 
 
 def gradient(learner):
@@ -93,3 +111,8 @@ def wait_for(condition, seconds=90):
     while not condition():
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.01)
+
+
+def everything_under(folder):
+    """The content of each file, but for a run's lock."""
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.name != ".lock"}

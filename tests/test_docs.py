@@ -6,11 +6,11 @@ import shlex
 import pytest
 from samples import ROOT
 
+from benchmarks.evidence import rebuild
 from mc_plugins.config.jsonnet import load_config
 from mc_plugins.nn import Seq2SeqEncoder
-from mc_plugins.training.preparation import check_experiment
 from mc_plugins.training.processes.sweep import plan_sweep
-from benchmarks.evidence import rebuild
+from mc_plugins.training.settings import Experiment
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(bash|python|jsonnet)\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -28,7 +28,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch, mcrun):
             exec(source, namespace)
         elif language == "jsonnet":
             (path := tmp_path / "example.jsonnet").write_text(source, "utf-8")
-            plan_sweep(str(path), tmp_path / "runs", {}) if "configs" in load_config(path) else check_experiment(
+            plan_sweep(str(path), tmp_path / "runs", {}) if "configs" in load_config(path) else Experiment.from_config(
                 load_config(path)
             )
         else:

@@ -38,7 +38,10 @@ def test_the_tuned_step_follows_the_plain_one_in_half_precision(name, precision)
     tuned.tune(samples)
     for number in range(6):
         torch.testing.assert_close(
-            tuned.step(samples[:8], number, 6), plain.step(samples[:8], number, 6), atol=0, rtol=0.02
+            tuned.step_on_samples(samples[:8], number, 6),
+            plain.step_on_samples(samples[:8], number, 6),
+            atol=0,
+            rtol=0.02,
         )
     assert len(tuned.graphs) == 1
 
@@ -48,7 +51,7 @@ def test_the_tuned_step_follows_the_plain_one_in_half_precision(name, precision)
 def test_recurrent_layers_run_in_cudnn_under_bf16(name):
     learner, samples = learner_for(config(name), "bf16", "cuda")
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
-        learner.step(samples[:8], 0, 1)
+        learner.step_on_samples(samples[:8], 0, 1)
     kernels = {event.name for event in profile.events()}
     assert "aten::_cudnn_rnn" in kernels
     assert not any("_cell" in kernel for kernel in kernels)
@@ -61,7 +64,7 @@ def test_a_run_in_short_slots_ends_where_an_unbroken_one_does(is_tuned, tmp_path
     in_slots = {"overrides": changed, "device": DEVICE, "max_minutes": 0}
     while not mc_plugins.train(config("gated_bidaf"), tmp_path / "slots", **in_slots)["finished"]:
         pass
-    whole, slots = (RunFolder(tmp_path / name).epochs()[-1]["training_loss"] for name in ("whole", "slots"))
+    whole, slots = (RunFolder(tmp_path / name).epochs()[-1].training_loss for name in ("whole", "slots"))
     assert slots == pytest.approx(whole, rel=1e-3)
 
 

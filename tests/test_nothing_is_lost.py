@@ -13,9 +13,9 @@ from samples import AWKWARD, BRIDGE, MCRUN, config_file, quick_config
 import mc_plugins
 from benchmarks.run_outcome import outcome
 from mc_plugins import testing
-from mc_plugins.archive.container import Archive
-from mc_plugins.sources.locations import BUNDLED
+from mc_plugins.archive import MAIN, Archive, SavedNetwork
 from mc_plugins.runs.checkpoints import checkpoint_paths
+from mc_plugins.sources.locations import BUNDLED
 
 
 def test_the_file_behind_a_zip_member_or_a_url_is_an_input(tmp_path, mcrun, monkeypatch):
@@ -79,21 +79,21 @@ class Killed(BaseException):
 def test_an_export_cut_short_anywhere_is_the_old_model_or_the_new(tiny_run, tmp_path, mcrun, has_old):
     mcrun("export", tiny_run, tmp_path / "tiny")
     new = Archive.read(tmp_path / "tiny")
-    old = Archive(new.config, {"old": 1}, {"vocabulary.json": b"old"}, b"old graph", exported=True)
+    old = Archive(new.spec, {"old": 1}, {MAIN: SavedNetwork({"vocabulary.json": b"old"}, {}, b"old graph")})
     for step in itertools.count():
         folder = tmp_path / str(step)
         if has_old:
             old.write_folder(folder)
             (folder / "notes.txt").write_text("mine")
-        before = Archive.read(folder) if has_old else None
+            before = Archive.read(folder).members()
         if not cut_short(lambda folder=folder: new.write_folder(folder), step):
             break
         if has_old:
-            assert Archive.read(folder) in (before, new)
+            assert Archive.read(folder).members() in (before, new.members())
         if step % 4 == 0:
             assert mcrun("export", tiny_run, folder).status == 0
             assert mc_plugins.load(folder).answer("When?", BRIDGE).answer
-            left = {path.name for path in folder.iterdir()} - {"config.json", "featurizer", "meta.json", "model.onnx"}
+            left = {path.name for path in folder.iterdir()} - {name.partition("/")[0] for name in new.members()}
             assert left == ({"notes.txt"} if has_old else set())
     assert step > 8
 

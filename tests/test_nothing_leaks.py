@@ -14,6 +14,7 @@ from mc_plugins import Example, testing
 from mc_plugins.config.jsonnet import load_config
 from mc_plugins.data.features.vectors import VectorFile
 from mc_plugins.data.features.words import WordFeaturizer
+from mc_plugins.data.text.tokenizers import RegexTokenizer
 
 SECRETS = re.findall(r"(?:Account|Password): (\w+)", (AWKWARD / "leak.csv").read_text())
 
@@ -49,7 +50,7 @@ def test_a_word_needs_five_distinct_passages_in_every_table(tmp_path):
     vectors = VectorFile(str(write_lines(tmp_path / "v.txt", ["note 1", "rare 2", "common 3"])), 1, max_words=1)
     options = {"min_word_count": 1, "tuned_words": 99, "min_character_count": 1, "match_features": True}
     for least, is_kept in ((5, False), (1, True)):
-        featurizer = WordFeaturizer(vectors=vectors, min_word_passages=least, **options)
+        featurizer = WordFeaturizer(RegexTokenizer(), vectors=vectors, min_word_passages=least, **options)
         featurizer.fit(examples)
         tables = json.loads(featurizer.files()["vocabulary.json"])
         assert all("common" in tables[name] for name in ("vectors", "words", "rarity"))
@@ -59,7 +60,7 @@ def test_a_word_needs_five_distinct_passages_in_every_table(tmp_path):
 
 
 def test_one_question_asked_of_many_passages_keeps_its_words_private():
-    featurizer = WordFeaturizer(min_word_count=1)
+    featurizer = WordFeaturizer(RegexTokenizer(), min_word_count=1)
     featurizer.fit([Example(n, "Is hunter2 right?", f"note {n}") for n in range(9)])
     assert list(featurizer.vocabulary.words) == ["note"]
 
@@ -67,13 +68,6 @@ def test_one_question_asked_of_many_passages_keeps_its_words_private():
 @pytest.mark.parametrize(("name", "least"), [("gated_bidaf", 1), ("dmn_gru", 1), ("fast", None), ("quickstart", None)])
 def test_only_the_papers_configs_count_every_word(name, least):
     assert load_config(name)["featurizer"].get("min_word_passages") == least
-
-
-def test_a_run_from_before_the_papers_configs_asked_for_that_still_recovers(tmp_path):
-    config = quick_config()
-    del config["featurizer"]["min_word_passages"]
-    mc_plugins.train(config, tmp_path, device="cpu")
-    assert mc_plugins.train(quick_config({"trainer.num_epochs": 3}), tmp_path, recover=True)["training_epochs"] == 3
 
 
 def test_the_key_of_a_signed_link_stays_out_of_the_archive_and_the_log(tmp_path, monkeypatch):
@@ -96,8 +90,7 @@ import huggingface_hub, numpy, onnxruntime.quantization, pooch, torch, torch._dy
 import mc_plugins.training.run
 from mc_plugins import testing
 from mc_plugins.cli.serve import serve
-from mc_plugins.inference.loading import load_model
-from mc_plugins.backends.onnx_export import export_model
+from mc_plugins.inference.saving import export_model
 
 def settings():
     loggers = [(x.level, x.handlers[:], x.filters[:]) for x in map(logging.getLogger, (None, "transformers"))]
@@ -110,7 +103,7 @@ os.environ.pop("OMP_NUM_THREADS", None)
 logging.disable(logging.DEBUG)
 before = settings()
 mc_plugins.train(testing.tiny_config("fast", {"train_data_path": "a.csv", "holdout": None}), "run", device="cpu")
-export_model(load_model("run"), Path("exported"), int8=True)
+export_model("run", Path("exported"), int8=True)
 mc_plugins.load("hf://bert").answer("?", "x")
 uvicorn.Server.run = lambda *_: None
 serve("exported", port=0)
@@ -129,6 +122,6 @@ def test_a_host_program_sees_no_change(tmp_path):
 @pytest.mark.parametrize(("copies", "is_kept"), [(7, False), (90, True)])
 def test_edited_copies_of_a_passage_are_one_unless_they_are_a_template(copies, is_kept):
     text = "Dear Ada, your new password is hunter2 and it works from Monday on. Note"
-    featurizer = WordFeaturizer(min_word_count=1)
+    featurizer = WordFeaturizer(RegexTokenizer(), min_word_count=1)
     featurizer.fit([Example(n, "?", f"{text} {n}") for n in range(copies)])
     assert ("hunter2" in featurizer.vocabulary.words) == is_kept

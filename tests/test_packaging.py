@@ -32,7 +32,9 @@ def test_the_wheel_runs_the_quick_start_outside_the_checkout(tmp_path):
             command, cwd=tmp_path, env=environment, stdout=subprocess.PIPE, text=True, check=True
         ).stdout
 
-    assert run(sys.executable, "-c", "from mc_plugins.sources.locations import CONFIGS; print(CONFIGS)").startswith(str(site))
+    assert run(sys.executable, "-c", "from mc_plugins.sources.locations import CONFIGS; print(CONFIGS)").startswith(
+        str(site)
+    )
     for name in (
         "bin/mcrun",
         "mc_plugins/bundled/builtin.tar.gz",

@@ -1,16 +1,16 @@
-import difflib
-
 import pytest
 import torch
 from samples import BRIDGE, quick_config, write_lines
 
 from mc_plugins import testing
+from mc_plugins.config.differences import differences
 from mc_plugins.config.jsonnet import load_config
-from mc_plugins.sources.locations import CONFIGS
 from mc_plugins.nn import Seq2SeqEncoder
 from mc_plugins.nn.recurrent import Lstm
-from mc_plugins.training.preparation import check_experiment, prepare, read_splits
+from mc_plugins.sources.locations import CONFIGS
+from mc_plugins.training.preparation import prepare, read_splits
 from mc_plugins.training.processes.sweep import plan_sweep
+from mc_plugins.training.settings import Experiment
 
 NAMES = [path.relative_to(CONFIGS).with_suffix("").as_posix() for path in sorted(CONFIGS.rglob("*.jsonnet"))]
 # The transformer configs are trained in test_transformers.py, on a model that it makes.
@@ -18,7 +18,7 @@ TRAINABLE = [name for name in NAMES if not name.startswith(("sweeps/", "transfor
 
 
 def untrained(name):
-    experiment = check_experiment(load_config(name))
+    experiment = Experiment.from_config(load_config(name))
     return experiment.model(inputs=experiment.featurizer.inputs())
 
 
@@ -59,9 +59,10 @@ def test_question_and_passage_share_the_highway_and_one_lstm():
     assert sum(isinstance(part, Lstm) for part in model.modules()) == 5
 
 
-def test_the_gated_config_differs_from_the_baseline_by_one_line():
-    old, new = ((CONFIGS / f"{name}.jsonnet").read_text().splitlines() for name in ("bidaf", "gated_bidaf"))
-    assert sum(line.startswith("+ ") for line in difflib.ndiff(old, new)) == 1
+def test_the_gated_model_differs_from_the_baseline_only_in_how_it_encodes_the_passage():
+    changed = [path for path, _, _ in differences(load_config("bidaf"), load_config("gated_bidaf"))]
+    assert changed
+    assert all(path.startswith("model.passage_encoder") for path in changed)
 
 
 @pytest.mark.parametrize(
@@ -89,7 +90,7 @@ def test_short_data_lacks_only_long_passages_and_long_questions(name, kept, tmp_
         "holdout": None,
         "trainer.patience": None,
     }
-    experiment = check_experiment(testing.tiny_config(f"papers/dmn_data/{name}", overrides))
+    experiment = Experiment.from_config(testing.tiny_config(f"papers/dmn_data/{name}", overrides))
     assert len(prepare(experiment, read_splits(experiment)).training.examples) == kept
 
 

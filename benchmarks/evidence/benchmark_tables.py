@@ -124,6 +124,7 @@ def builtin_scores() -> Cells:
     names = {
         "dev": "SQuAD 1.1 dev",
         "dev_int8": "The same, exported in int8",
+        "dev_int8_tables": "The same, in fp32 with the word vectors stored in int8",
         "dev_first_answer": "The same, against each question's first answer alone",
         "held_out_articles": "Held-out training articles, which have one answer a question",
         "paragraph": "Every 15th dev question, asked of its paragraph",
@@ -135,7 +136,7 @@ def builtin_scores() -> Cells:
         "xquad_zh": "XQuAD Chinese, scored by character",
     }
     scores = benchmark("accuracy")
-    rows = [[name, f"{scores[key]['total']:,}", em_f1(scores[key])] for key, name in names.items() if key in scores]
+    rows = [[name, f"{scores[key]['total']:,}", em_f1(scores[key])] for key, name in names.items()]
     return [["Data", "Questions", "EM / F1"], *rows]
 
 

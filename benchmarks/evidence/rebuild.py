@@ -1,41 +1,47 @@
-"""Rebuilds the docs' plots, and their tables between `<!-- table: NAME -->` and `<!-- end -->`, from results/."""
+"""Rebuilds the docs' plots and tables from results/.
+
+`<!-- table: NAME -->` and `<!-- machine: BENCHMARK -->` mark what is filled in, up to the next `<!-- end -->`.
+"""
 
 import re
 
-from mc_plugins.sources.files import write_text
+from benchmarks.evidence import benchmark_tables, run_tables
+from benchmarks.evidence.stored import RESULTS, RUNS, benchmark, machine, run
+from mc_plugins.errors import McError
 from mc_plugins.reports import plots
-from mc_plugins.reports.runs import validation_label
+from mc_plugins.reports.runs import find_runs, validation_label
 from mc_plugins.reports.tables import markdown_table
-from benchmarks.evidence import benchmark_tables
-from benchmarks.evidence import run_tables
-from benchmarks.evidence.stored import RESULTS, benchmark, run
+from mc_plugins.sources.files import write_text
 
 _ROOT = RESULTS.parent
 _TABLES = benchmark_tables.TABLES | run_tables.TABLES
-_PLACE = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+_PLACE = re.compile(r"(<!-- (table|machine): (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+_PUBLISHED_BIDAF_F1 = 77.3
 
 
 def filled(page: str) -> str:
-    return _PLACE.sub(lambda place: f"{place[1]}{_table(place[2])}\n{place[3]}", page)
+    return _PLACE.sub(lambda place: f"{place[1]}{_content(place[2], place[3])}\n{place[4]}", page)
 
 
-def _table(name: str) -> str:
-    try:
-        return markdown_table(_TABLES[name]())
-    except FileNotFoundError:
-        return "Not measured."
+def _content(kind: str, name: str) -> str:
+    return markdown_table(_TABLES[name]()) if kind == "table" else f"Measured on {machine(name)}."
 
 
 def accuracy_against_speed() -> plots.Figure:
     speed, accuracy = benchmark("speed"), benchmark("accuracy")
-    gated, distilbert = run("gated_bidaf").read("metrics.json"), benchmark("distilbert")["dev"]
-    budget = "" if gated["finished"] else f",\nafter {gated['training_epochs']} of 12 epochs"
+    gated, distilbert = run("gated_bidaf").metrics(), benchmark("distilbert")["dev"]
     points = {
         "builtin, int8": (speed["builtin"]["onnxruntime int8"], accuracy["dev_int8"]["f1"]),
         "builtin, fp32": (speed["builtin"]["torch fp32"], accuracy["dev"]["f1"]),
-        f"gated BiDAF, fp32{budget}": (speed["gated_bidaf"]["torch fp32"], gated["best_validation_f1"]),
-        "AllenNLP's BiDAF\n(BiDAF's published F1)": (speed["allennlp"]["predict_per_second"], 77.3),
-        "DistilBERT, bf16": (max(speed["distilbert"].values()), distilbert["f1"]),
+        f"gated BiDAF, fp32,\nafter {gated.training_epochs} epochs": (
+            speed["gated_bidaf"]["torch fp32"],
+            gated.best_validation.f1,
+        ),
+        "AllenNLP's BiDAF, fp32\n(BiDAF's published F1)": (
+            speed["allennlp"]["predict_per_second"],
+            _PUBLISHED_BIDAF_F1,
+        ),
+        "DistilBERT, fp32": (speed["distilbert"]["torch fp32"], distilbert["f1"]),
     }
     figure, (axes,) = plots.new_figure(width=7, height=4)
     for label, point in points.items():
@@ -46,15 +52,25 @@ def accuracy_against_speed() -> plots.Figure:
     return figure
 
 
+def learning_curves() -> plots.Figure:
+    runs = {each.path.parent.name: each for each in find_runs([RUNS]) if each.path.name == "seed_13"}
+    epochs = {name: each.epochs() for name, each in runs.items()}
+    data = {name: validation_label(each.spec()) for name, each in runs.items()}
+    return plots.learning_curves(epochs, plots.looks_of(list(runs)), data)
+
+
 def main() -> None:
-    for page in (_ROOT / "README.md", *(_ROOT / "docs").glob("*.md")):
-        write_text(page, filled(page.read_text(encoding="utf-8")))
-    images = _ROOT / "docs" / "images"
-    plots.save(accuracy_against_speed(), images / "speed.svg")
-    epochs = {path.parent.name: run(path.parent.name).epochs() for path in sorted(RESULTS.glob("*/run.json"))}
-    data = {name: validation_label(run(name).read("config.json")) for name in epochs}
-    plots.save(plots.learning_curves(epochs, plots.looks_of(list(epochs)), data), images / "learning_curves.svg")
+    """Nothing is written unless all of the evidence is there."""
+    pages = {page: filled(page.read_text("utf-8")) for page in (_ROOT / "README.md", *(_ROOT / "docs").glob("*.md"))}
+    figures = {"speed.svg": accuracy_against_speed(), "learning_curves.svg": learning_curves()}
+    for page, text in pages.items():
+        write_text(page, text)
+    for name, figure in figures.items():
+        plots.save(figure, _ROOT / "docs" / "images" / name)
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except (FileNotFoundError, McError) as error:
+        raise SystemExit(f"error: evidence is missing: {error}") from error

@@ -1,80 +1,69 @@
 """The docs' tables that come from the runs in results/."""
 
+from benchmarks.evidence.collect import DEV_SCORES
 from benchmarks.evidence.stored import Cells, benchmark, em_f1, run
+from mc_plugins.runs.folder import RunFolder
 
-_NOT_RUN = "not run"
-_DEV = "evaluations/dev.json"
-_BUDGET = ("Epochs", "Minutes", "Trained on")
-
-
-def _scores(name: str, file: str, prefix: str = "") -> str:
-    return em_f1(run(name).read(file), prefix) if (run(name).path / file).exists() else _NOT_RUN
+_BUDGET = ("Epochs trained", "Trained on")
+_INITIAL = "papers/dmn_table3/initial_passes1"
+_FAST_EPOCHS_SCORED_ON_DEV = (1, 2)
 
 
-def _dev_and_held_out(name: str) -> tuple[str, str]:
-    return _scores(name, _DEV), _scores(name, "metrics.json", "best_validation_")
+def _validation(folder: RunFolder) -> str:
+    return em_f1(folder.metrics().best_validation)
 
 
-def _budget(name: str, stop: str = "unfinished") -> list[str]:
-    """Epochs trained of those configured, the minutes that they took, and on what. `stop` says why there are fewer."""
-    if not run(name).is_run:
-        return ["", "", ""]
-    done, planned = len(run(name).epochs()), run(name).read("config.json")["trainer"]["num_epochs"]
-    state = "" if run(name).read("metrics.json")["finished"] else f", {stop}"
-    record = run(name).read("run.json")
-    hardware = "{hardware}, {precision}".format_map(record["setup"])
-    return [f"{done} of {planned}{state}", f"{record['wall_seconds'] / 60:.0f}", hardware]
+def _dev_and_held_out(config: str) -> tuple[str, str]:
+    return em_f1(run(config).read(DEV_SCORES)), _validation(run(config))
+
+
+def _budget(config: str) -> list[str]:
+    folder = run(config)
+    epochs = f"{len(folder.epochs())} of {folder.spec()['trainer']['num_epochs']}"
+    return [epochs, "{hardware}, {precision}".format_map(folder.record().setup)]
 
 
 def paper2() -> Cells:
-    published = {"gated_bidaf": "68.34 / 77.76", "bidaf": "67.95 / 77.54"}
-    rows = [
-        [f"`{name}`", paper, _scores(name, "metrics.json", "best_validation_"), *_budget(name)]
-        for name, paper in published.items()
-    ]
-    return [["Config", "Paper, mean of ten", "Dev EM / F1", *_BUDGET], *rows]
+    published = {"gated_bidaf": "68.34 / 77.76"}
+    rows = [[f"`{config}`", paper, _validation(run(config)), *_budget(config)] for config, paper in published.items()]
+    return [["Config", "Paper, mean of ten seeds", "Ours on dev", *_BUDGET], *rows]
 
 
 def precisions() -> Cells:
     """Dev scores of the same config and seed, for the epochs that both runs have."""
-    pairs = zip(run("gated_bidaf").epochs(), run("gated_bidaf_fp32").epochs(), strict=False)
-    rows = [[str(pair[0]["epoch"] + 1), *(em_f1(metrics, "validation_") for metrics in pair)] for pair in pairs]
+    pairs = zip(run("gated_bidaf").epochs(), run("gated_bidaf", "trial_fp32").epochs(), strict=False)
+    rows = [[str(bf16.epoch + 1), em_f1(bf16.validation), em_f1(fp32.validation)] for bf16, fp32 in pairs]
     return [["Epochs", "bf16", "fp32"], *rows]
 
 
 def paper1() -> Cells:
-    # The paper's scores, and the range of dev F1 in which a run may stop early.
     published = {
-        "gru_baseline": ("32.25 / 44.73", 44, 100),
-        "dmn_gru": ("29.02 / 42.00", 42, 100),
-        "dmn_seq2seq": ("28.90 / 43.18", 42, 100),
-        "papers/dmn_table3/initial_passes1": ("3.00 / 9.24", 0, 15),
-        "dmn_gru_three_passes": ("none", 100, 100),
+        "gru_baseline": ("GRU baseline", "32.25 / 44.73"),
+        "dmn_gru": ("Memory reader (DMN-GRU v5)", "29.02 / 42.00"),
+        "dmn_seq2seq": ("Memory with attention (DMN-Seq2Seq)", "28.90 / 43.18"),
+        _INITIAL: ("The paper's first design", "3.00 / 9.24"),
+        "dmn_gru_three_passes": ("Memory reader with three passes", "not in the paper"),
     }
-    rows = [["Config", "Paper", "Dev EM / F1", "On the 5% split", *_BUDGET]]
-    for config, (paper, low, high) in published.items():
-        name = config.rpartition("/")[2]
-        scores = _dev_and_held_out(name)
-        has_met = scores[0] != _NOT_RUN and low <= run(name).read(_DEV)["f1"] < high
-        rows.append(
-            [f"`{config}`", paper, *scores, *_budget(name, "stopped at its target" if has_met else "unfinished")]
-        )
-    return rows
+    return _beside_paper_1("Model", published)
 
 
 def baseline_changes() -> Cells:
     published = {
         "gru_baseline": ("None", "32.25 / 44.73"),
         "papers/dmn_table2/h100_keep100": ("No dropout", "25.06 / 37.86"),
-        "papers/dmn_table2/h100_keep50": ("Keep rate 0.5, not 0.8", "19.80 / 30.79"),
+        "papers/dmn_table2/h100_keep50": ("Dropout of 0.5, not 0.2", "19.80 / 30.79"),
         "papers/dmn_optimizer/sgd": ("SGD, not Adam", "as with Adam, but later"),
-        "papers/dmn_data/full": ("No 400/30 length limits", "about 40 F1, as with them"),
+        "papers/dmn_data/full": ("No length limits", "about 40 F1, as with them"),
     }
-    rows = [["Config", "Change", "Paper", "Dev EM / F1", "On the 5% split", *_BUDGET]]
-    for config, (change, paper) in published.items():
-        name = config.rpartition("/")[2]
-        rows.append([f"`{config}`", change, paper, *_dev_and_held_out(name), *_budget(name, "reduced budget")])
-    return rows
+    return _beside_paper_1("Change", published)
+
+
+def _beside_paper_1(heading: str, published: dict[str, tuple[str, str]]) -> Cells:
+    rows = [
+        [what, f"`{config}`", paper, *_dev_and_held_out(config), *_budget(config)]
+        for config, (what, paper) in published.items()
+    ]
+    return [[heading, "Config", "Paper", "Ours on dev", "Ours on the 5% split", *_BUDGET], *rows]
 
 
 def span_limits() -> Cells:
@@ -87,11 +76,11 @@ def span_limits() -> Cells:
         "none": "not given",
     }
     limits = [("gru_baseline", limit, paper) for limit, paper in published.items()]
-    limits += [(name, "none", "not given") for name in ("dmn_gru", "dmn_seq2seq", "initial_passes1")]
-    rows = [["Run", "M", "Paper", "Dev EM / F1", "On the 5% split"]]
-    for name, limit, paper in limits:
-        scores = (_scores(name, f"evaluations/{split}_M{limit}.json") for split in ("dev", "holdout"))
-        rows.append([f"`{name}`", limit, paper, *scores])
+    limits += [(config, "none", "not given") for config in ("dmn_gru", "dmn_seq2seq", _INITIAL)]
+    rows = [["Config", "M", "Paper", "Ours on dev", "Ours on the 5% split"]]
+    for config, limit, paper in limits:
+        scores = (em_f1(run(config).read(f"evaluations/{split}_M{limit}.json")) for split in ("dev", "holdout"))
+        rows.append([f"`{config}`", limit, paper, *scores])
     return rows
 
 
@@ -102,36 +91,31 @@ def fast_trials() -> Cells:
         "no_self_attention": "The same without self-attention",
         "early_attention": "The same with attention to the question before the first LSTM too",
     }
-    rows = [
-        [f"`{name}`", text, _scores(f"fast_trials/{name}", "metrics.json", "best_validation_")]
-        for name, text in names.items()
-    ]
+    rows = [[f"`trial_{name}`", text, _validation(run("fast", f"trial_{name}"))] for name, text in names.items()]
     return [["Trial", "Change", "Held-out EM / F1"], *rows]
 
 
 def fast_epochs() -> Cells:
-    rows, seconds = [["Epochs", "Minutes of training", "Held-out EM / F1", "Dev EM / F1"]], 0.0
-    for metrics in run("fast").epochs():
-        seconds += metrics["training_seconds"]
-        dev = _scores("fast", f"evaluations/dev_epoch_{metrics['epoch']}.json")
-        rows.append(
-            [str(metrics["epoch"] + 1), f"{seconds / 60:.0f}", em_f1(metrics, "validation_"), dev.replace(_NOT_RUN, "")]
-        )
-    return rows
+    rows, folder = [["Epochs", "Held-out EM / F1", "Dev EM / F1"]], run("fast")
+    dev = {epoch: em_f1(folder.read(f"evaluations/dev_epoch_{epoch}.json")) for epoch in _FAST_EPOCHS_SCORED_ON_DEV}
+    return rows + [[str(each.epoch + 1), em_f1(each.validation), dev.get(each.epoch, "")] for each in folder.epochs()]
 
 
 def other_runs() -> Cells:
-    covid = run("finetuned_covidqa").read("metrics.json")
-    test, distilbert = covid["test"], benchmark("distilbert")["dev"]
-    interval = "95% interval {:.1f} to {:.1f}".format(*test["f1_interval"])
+    covid, distilbert = run("finetune", "trial_covidqa").metrics(), benchmark("distilbert")
+    interval = "95% interval {:.1f} to {:.1f}".format(*covid.test["f1_interval"])
     return [
         ["Model", "Data", "F1"],
-        ["`hf://distilbert/distilbert-base-cased-distilled-squad`, in bf16", "SQuAD dev", f"{distilbert['f1']:.2f}"],
-        ["`builtin`", f"{test['total']} test questions on COVID-QA papers", f"{test['initial_f1']:.2f}"],
         [
-            f"`builtin` after `mcrun finetune` for {covid['training_epochs']} epochs",
+            f"`hf://distilbert/distilbert-base-cased-distilled-squad`, in {distilbert['precision']}",
+            "SQuAD dev",
+            f"{distilbert['dev']['f1']:.2f}",
+        ],
+        ["`builtin`", f"{covid.test['total']} test questions on COVID-QA papers", f"{covid.test['initial_f1']:.2f}"],
+        [
+            f"`builtin` after `mcrun finetune` for {covid.training_epochs} epochs",
             "The same",
-            f"{test['f1']:.2f} ({interval})",
+            f"{covid.test['f1']:.2f} ({interval})",
         ],
     ]
 

@@ -1,4 +1,4 @@
-"""Tuning the process for tensor work. Only the command does this: a library must leave its host's settings alone."""
+"""glibc's allocator, set for tensor work. Only the command does this: a library leaves its host's settings alone."""
 
 import ctypes
 import platform
@@ -12,10 +12,3 @@ def keep_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_MAX, 0)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
-
-
-def flush_denormals() -> None:
-    """Treats numbers below 1e-38 as zero. Gradients that fade along a sequence get there, and are slow to multiply."""
-    import torch
-
-    torch.set_flush_denormal(True)

@@ -74,6 +74,14 @@ def autocast(device: torch.device, precision: str) -> AbstractContextManager[Any
     return nullcontext() if precision == "fp32" else torch.autocast(device.type, DTYPES[precision])
 
 
+def flush_denormals() -> None:
+    """Treats numbers below 1e-38 as zero. Gradients that fade along a sequence get there, and are slow to multiply.
+
+    The setting outlasts a run, so only the command makes it.
+    """
+    torch.set_flush_denormal(True)
+
+
 class _FullPrecision:
     """Keeps cuDNN from rounding fp32 to ten bits, which would make an answer depend on its batch.
 

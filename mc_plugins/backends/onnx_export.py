@@ -1,9 +1,8 @@
-"""Writing a recurrent model as ONNX, and checking the result at shapes that the exporter never saw."""
+"""Turning a torch model into an ONNX graph, and checking the result at shapes that the exporter never saw."""
 
 import io
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,16 +10,17 @@ import torch
 from torch import Tensor, nn
 from torch.utils import _pytree as pytree
 
-from mc_plugins.config import Registrable
-from mc_plugins.data.features.words import WordFeaturizer
-from mc_plugins.errors import ArchiveError, McError, first_line, import_extra
-from mc_plugins.sources.files import current_files
-from mc_plugins.archive.container import Archive, is_export
-from mc_plugins.inference.loading import LoadedModel
+from mc_plugins.archive import SavedNetwork
+from mc_plugins.archive.tables import TableStorage
 from mc_plugins.backends.onnx_network import OnnxNetwork
+from mc_plugins.backends.onnx_weights import separate_weights
 from mc_plugins.backends.quantization import check_quantized, quantized
-from mc_plugins.backends.torch_network import to_tensors, torch_model
-from mc_plugins.nn.transformer import TransformerEmbedder
+from mc_plugins.backends.torch_network import TorchNetwork, to_tensors
+from mc_plugins.backends.torch_weights import round_frozen_tables, saved_weights
+from mc_plugins.config import Registrable
+from mc_plugins.data import Featurizer
+from mc_plugins.errors import ArchiveError, McError, first_line, import_extra
+from mc_plugins.models import Model
 from mc_plugins.types import Batch
 
 _TEXT = (
@@ -31,34 +31,38 @@ _QUESTIONS = ("When was the ferry built?", "Why?", "How many passengers does the
 # Rows, and characters of the longest passage. The first is traced, and the others test the trace.
 _SHAPES = ((2, 120), (1, 3), (3, 60), (5, 900))
 _TOLERANCE = 1e-3
+_CPU = torch.device("cpu")
 
 
-def export_model(loaded: LoadedModel, folder: Path, int8: bool = False) -> None:
-    """Writes a folder that is a MODEL. Nothing is written unless the graph agrees with torch."""
+def export_network(model: Model, featurizer: Featurizer, int8: bool, storage: TableStorage) -> SavedNetwork:
+    """A model on the CPU as a graph that agrees with it. Its frozen tables are rounded to their storage."""
     import_extra("onnx", "onnx")
     import_extra("onnxruntime", "onnx")
-    if folder.is_file() or (current_files(folder) and not is_export(folder)):
-        raise ArchiveError(f"{folder} exists and is not an exported model; choose a new folder")
-    model, featurizer = torch_model(loaded.predictor.network, "export"), loaded.predictor.featurizer
-    if not isinstance(featurizer, WordFeaturizer):
-        part = next((each for each in model.modules() if isinstance(each, TransformerEmbedder)), model)
-        raise ArchiveError(f"{type(part).__name__} cannot be exported: export is for models on the 'words' featurizer")
+    if not featurizer.can_export:
+        raise ArchiveError(
+            f"a model on {type(featurizer).__name__} cannot be exported: export is for those on the 'words' featurizer"
+        )
+    round_frozen_tables(model, storage)
     batches = [_sample_batch(featurizer, rows, characters) for rows, characters in _SHAPES]
-    calls = [(to_tensors(batch, torch.device("cpu")),) for batch in batches]
+    calls = [(to_tensors(batch, _CPU),) for batch in batches]
     try:
-        graph = _checked_graph(model, calls)
+        # The quantizer needs weights in the layout of the graph's operators. Unfolded, they stay as torch has them.
+        graph = _checked_graph(model, calls, fold_constants=int8)
     except Exception as error:
         reason = first_line(error)[:200]
         raise ArchiveError(f"{_culprit(model, calls)} cannot be exported: {reason}") from error
     if int8:
         graph = quantized(graph)
-        check_quantized(OnnxNetwork(graph), loaded.predictor.network, batches)
-    meta = loaded.meta | {"precision": "int8" if int8 else "fp32"}
-    archive = Archive(loaded.config, meta, featurizer.files(), graph, exported=True)
-    archive.write_folder(folder)
+    separated = separate_weights(graph, saved_weights(model, storage), keep_unused=not int8)
+    saved = SavedNetwork(
+        featurizer.files(), separated.tensors, separated.graph, separated.graph_tensors, runs_on_torch=not int8
+    )
+    if int8:
+        check_quantized(OnnxNetwork.load(saved), TorchNetwork(model, _CPU), batches)
+    return saved
 
 
-def _sample_batch(featurizer: WordFeaturizer, rows: int, characters: int) -> Batch:
+def _sample_batch(featurizer: Featurizer, rows: int, characters: int) -> Batch:
     texts = [(_QUESTIONS[(row + rows) % 3], (_TEXT * 5)[: characters // (row + 1)]) for row in range(rows)]
     return featurizer.collate([featurizer.windows(*map(featurizer.encode, pair))[0] for pair in texts])
 
@@ -75,7 +79,7 @@ class _Flat(nn.Module):
         return tuple(pytree.tree_leaves(self.part(*pytree.tree_unflatten(tensors, self.structure))))
 
 
-def _checked_graph(part: nn.Module, calls: Sequence[tuple[Any, ...]]) -> bytes:
+def _checked_graph(part: nn.Module, calls: Sequence[tuple[Any, ...]], fold_constants: bool = False) -> bytes:
     tensors, structure = pytree.tree_flatten(calls[0])
     first = calls[0][0]
     names = list(first) if isinstance(first, Mapping) else [f"input{index}" for index in range(len(tensors))]
@@ -88,9 +92,16 @@ def _checked_graph(part: nn.Module, calls: Sequence[tuple[Any, ...]]) -> bytes:
             for name, x in zip(names, tensors, strict=True)
         }
         torch.onnx.export(
-            flat, tuple(tensors), buffer, input_names=names, dynamic_axes=free, opset_version=18, dynamo=False
+            flat,
+            tuple(tensors),
+            buffer,
+            input_names=names,
+            dynamic_axes=free,
+            opset_version=18,
+            do_constant_folding=fold_constants,
+            dynamo=False,
         )
-        run = OnnxNetwork(buffer.getvalue()).run
+        run = OnnxNetwork(buffer.getvalue(), {}).run
         for call in calls:
             leaves = pytree.tree_leaves(call)
             outputs = run({name: x.contiguous().numpy() for name, x in zip(names, leaves, strict=True)})

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from mc_plugins.backends.network import Network
 from mc_plugins.errors import ArchiveError, import_extra
-from mc_plugins.inference.predictor import Network
 from mc_plugins.sources.muting import muted
 from mc_plugins.types import Array, Batch
 
@@ -33,7 +33,9 @@ def _with_lstms_untied(graph: bytes) -> bytes:
     for node in model.graph.node:
         if node.op_type == "Identity" and node.input[0] in tensors:
             tensors[node.output[0]] = tensors[node.input[0]]
-        for index in (1, 2) if node.op_type == "LSTM" else ():
+        if node.op_type != "LSTM":
+            continue
+        for index in (1, 2):  # The inputs that are its two weights.
             model.graph.initializer.append(tensors[node.input[index]])
             node.input[index] = model.graph.initializer[-1].name = f"{node.name}/weights{index}"
     return model.SerializeToString()

@@ -1,19 +1,20 @@
-"""A torch model behind the predictor's numpy interface, and its weights as bytes."""
+"""A torch model behind the predictor's numpy interface."""
 
 from collections.abc import Mapping
 from typing import Any
 
-import safetensors.torch
 import torch
-from safetensors import SafetensorError
-from torch import Tensor, nn
+from torch import Tensor
 
+from mc_plugins.archive import SavedNetwork
+from mc_plugins.archive.tables import unscaled
+from mc_plugins.backends.hardware import autocast, choose_device, choose_precision, full_fp32
+from mc_plugins.backends.network import Network
+from mc_plugins.backends.torch_weights import as_tensors, load_state
 from mc_plugins.config import build
 from mc_plugins.errors import ArchiveError
-from mc_plugins.backends.hardware import autocast, choose_device, choose_precision, full_fp32
 from mc_plugins.models import Model
 from mc_plugins.nn.maps import collecting_maps
-from mc_plugins.nn.summaries import usual_layouts
 from mc_plugins.types import Array, Batch, Inputs
 
 
@@ -25,6 +26,10 @@ class TorchNetwork:
         self.device = device
         self.precision = precision
 
+    @property
+    def on_cpu(self) -> bool:
+        return self.device.type == "cpu"
+
     def __call__(self, batch: Batch) -> tuple[Array, Array]:
         start, end = self.logits(to_tensors(batch, self.device)).cpu().numpy()
         return start, end
@@ -35,7 +40,6 @@ class TorchNetwork:
             return torch.stack([side.float() for side in self.model(batch)])
 
     def with_maps(self, batch: Batch) -> tuple[Array, Array, dict[str, Array]]:
-        """The logits, and every map that the model's parts offer."""
         maps: dict[str, Tensor] = {}
         with collecting_maps(maps):
             start, end = self(batch)
@@ -43,27 +47,27 @@ class TorchNetwork:
 
 
 def load_network(
-    spec: Any, inputs: Inputs, weights: bytes | None, device: str | None, precision: str, threads: int | None
+    spec: Any, inputs: Inputs, saved: SavedNetwork | None, device: str | None, precision: str, threads: int | None
 ) -> TorchNetwork:
-    """Builds a trained model. Without `weights`, it must have come pretrained. torch's `threads` are the process's."""
+    """Builds a trained model. Unless it was `saved`, it must come pretrained. torch's `threads` are the process's."""
     if threads:
         torch.set_num_threads(threads)
     chosen = choose_device(device)
     with torch.random.fork_rng([]):  # Initial weights are drawn, and the caller's random numbers must not shift.
         model = build(Model, spec, "model", inputs=inputs)
-    if weights is not None:
-        load_state(model, unpack_tensors(weights))
-    elif untrained := getattr(model, "untrained_weights", None):
+    if saved:
+        load_state(model, as_tensors(unscaled(saved.tensors)))
+    elif model.untrained_weights:
         raise ArchiveError(
-            f"this transformer is not trained for extractive QA (it lacks {untrained[0]}); "
+            f"this transformer is not trained for extractive QA (it lacks {model.untrained_weights[0]}); "
             "train it with the 'transformer' config"
         )
     return TorchNetwork(model.to(chosen), chosen, choose_precision(precision, chosen))
 
 
-def torch_model(network: object, purpose: str) -> Model:
-    if not isinstance(network, TorchNetwork):
-        raise ArchiveError(f"{purpose} needs the trained model itself, not a folder that was exported from it")
+def torch_model(network: Network) -> Model:
+    """The model of a network that was loaded `on_torch`."""
+    assert isinstance(network, TorchNetwork)
     return network.model
 
 
@@ -76,39 +80,3 @@ def staged(array: Array, device: torch.device) -> Tensor:
     """A host tensor to copy to the device. From pinned memory the copy does not wait for a card."""
     tensor = torch.from_numpy(array)
     return tensor.pin_memory() if device.type == "cuda" else tensor
-
-
-def distinct_state(model: nn.Module) -> dict[str, Tensor]:
-    """The model's own tensors, a tied one under its first name only."""
-    names: dict[int, tuple[str, Tensor]] = {}
-    for name, tensor in model.state_dict(keep_vars=True).items():
-        names.setdefault(id(tensor), (name, tensor.detach()))
-    return dict(names.values())
-
-
-def pack_tensors(tensors: Mapping[str, Tensor]) -> bytes:
-    # Copied, because cuDNN keeps a layer's weights in one buffer and safetensors refuses views.
-    copies = {name: tensor.to("cpu", copy=True).contiguous() for name, tensor in tensors.items()}
-    return safetensors.torch.save(copies)
-
-
-def unpack_tensors(data: bytes) -> dict[str, Tensor]:
-    try:
-        return safetensors.torch.load(data)
-    except SafetensorError as error:
-        raise ArchiveError(f"the weights are not a whole safetensors file ({error})") from error
-
-
-def load_state(model: nn.Module, saved: Mapping[str, Tensor], grow: bool = False) -> None:
-    """Copies weights in. With `grow`, tables may have gained rows, which start as the unknown entry."""
-    state = distinct_state(model)
-    saved = {name: layout for name, layout in usual_layouts(model).items() if name in state} | dict(saved)
-    if odd := sorted(saved.keys() - state.keys() if grow else saved.keys() ^ state.keys()):
-        raise ArchiveError(f"the weights do not fit the model in the config: only one of them has {odd[0]}")
-    for name, old in saved.items():
-        tensor = state[name]
-        if grow and old.shape[1:] == tensor.shape[1:] and old.ndim == 2 and len(old) < len(tensor):
-            old = torch.cat([old, old[1].expand(len(tensor) - len(old), -1)])
-        if old.shape != tensor.shape:
-            raise ArchiveError(f"{name} is {list(old.shape)} in the weights, but {list(tensor.shape)} by the config")
-        tensor.copy_(old)

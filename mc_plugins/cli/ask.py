@@ -10,11 +10,11 @@ from mc_plugins import api
 from mc_plugins.cli import options
 from mc_plugins.cli.output import printable
 from mc_plugins.config.jsonnet import from_system
-from mc_plugins.sources.text_files import read_text
 from mc_plugins.data.text.tokenizers import is_blank
 from mc_plugins.errors import DataError
 from mc_plugins.inference.predictor import check_top_k
 from mc_plugins.sources.limits import TOP_K
+from mc_plugins.sources.text_files import read_text
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])[\"')”]*\s+(?![a-z0-9])|(?<=[。！？])|\n\s*\n")
 _LINE_END = re.compile(r"\r\n?|\n")
@@ -55,8 +55,12 @@ def _in_sentence(text: str, start: int, end: int) -> str:
     low, high = max(0, start - _SURROUNDINGS), min(len(text), end + _SURROUNDINGS)
     opening = [match.end() for match in _SENTENCE_END.finditer(text, low, start + 1) if match.end() <= start]
     closing = _SENTENCE_END.search(text, end, high)
-    before = text[opening[-1] : start] if opening else "..." * (low > 0) + text[low:start]
-    after = text[end : closing.end()] if closing else text[end:high] + "..." * (high < len(text))
+    before = text[opening[-1] if opening else low : start]
+    after = text[end : closing.end() if closing else high]
+    if not opening and low > 0:
+        before = "..." + before
+    if not closing and high < len(text):
+        after += "..."
     answer = _one_line(text[start:end])
     marked = typer.style(answer, bold=True, reverse=True) if sys.stdout.isatty() else f"[[{answer}]]"
     return (_one_line(before) + marked + _one_line(after)).strip()

@@ -10,10 +10,9 @@ from mc_plugins.cli import options
 from mc_plugins.cli.output import destination, printable
 from mc_plugins.data.readers.labelled import read_dataset
 from mc_plugins.errors import ConfigError
-from mc_plugins.runs.outputs import refuse_overwrite
 from mc_plugins.reports.comparison import compare_predictions, compare_runs
-from mc_plugins.reports.runs import run_files
 from mc_plugins.reports.tables import Format, render
+from mc_plugins.runs.outputs import refuse_overwrite
 
 logger = logging.getLogger(__name__)
 
@@ -35,7 +34,7 @@ def compare(
     include_package: options.IncludePackage = None,
 ) -> None:
     """Tabulate runs with Welch's test, or test two predictions files by a paired bootstrap."""
-    refuse_overwrite([output_file], [*paths, data or "", *run_files(paths)])
+    refuse_overwrite([output_file], [*paths, data or ""])
     if data is not None and len(paths) == 2:
         reader = options.reader(overrides, encoding)
         table = compare_predictions(read_dataset(data, reader).examples, reader, paths[0], paths[1], by_character)

@@ -8,10 +8,10 @@ import typer
 from mc_plugins import api
 from mc_plugins.cli import options
 from mc_plugins.cli.output import print_json
-from mc_plugins.sources.files import write_json
-from mc_plugins.inference.loading import model_files
+from mc_plugins.inference.model_names import model_files
 from mc_plugins.inference.predictor import DEFAULT_BATCH_SIZE
 from mc_plugins.runs.outputs import refuse_overwrite
+from mc_plugins.sources.files import write_json
 
 
 def evaluate(

@@ -10,11 +10,11 @@ from mc_plugins import api
 from mc_plugins.cli import options
 from mc_plugins.cli.output import destination
 from mc_plugins.config.jsonnet import from_system
+from mc_plugins.errors import ConfigError
+from mc_plugins.inference.model_names import model_files
+from mc_plugins.runs.outputs import refuse_overwrite
 from mc_plugins.sources.json_text import json_line
 from mc_plugins.sources.text_files import read_text
-from mc_plugins.errors import ConfigError
-from mc_plugins.inference.loading import model_files
-from mc_plugins.runs.outputs import refuse_overwrite
 
 logger = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
+from mc_plugins.archive.tables import TableStorage
 from mc_plugins.cli import options
-from mc_plugins.inference.loading import load_model
 
 logger = logging.getLogger(__name__)
 
@@ -18,10 +18,14 @@ def export(
     int8: Annotated[
         bool, typer.Option("--int8", help="Quantize the weights: faster, and slightly less exact.")
     ] = False,
+    frozen_tables: Annotated[
+        TableStorage | None,
+        typer.Option(help="How to store word vectors and other frozen tables. Default: as the model has them."),
+    ] = None,
     include_package: options.IncludePackage = None,
 ) -> None:
     """Write a model as ONNX, to run on onnxruntime without torch."""
-    from mc_plugins.backends.onnx_export import export_model
+    from mc_plugins.inference.saving import export_model
 
-    export_model(load_model(model, device="cpu"), folder, int8)
+    export_model(model, folder, int8, frozen_tables)
     logger.info("wrote %s, and checked it against torch at other batch sizes and lengths", folder)

@@ -6,7 +6,6 @@ from pathlib import Path
 from mc_plugins import api
 from mc_plugins.cli import options
 from mc_plugins.cli.output import print_json
-from mc_plugins.backends.allocator import flush_denormals
 from mc_plugins.types import Json
 
 logger = logging.getLogger(__name__)
@@ -25,6 +24,8 @@ def finetune(
     include_package: options.IncludePackage = None,
 ) -> None:
     """Train a copy of a model further on your own data."""
+    from mc_plugins.backends.hardware import flush_denormals
+
     flush_denormals()
     folder = serialization_dir or Path("runs", "finetuned_" + Path(data).name.partition(".")[0])
     changes = options.merged(overrides, {"trainer.precision": precision, "dataset_reader.encoding": encoding})
@@ -38,7 +39,7 @@ def _headline(test: Json) -> str:
     if "f1_interval" not in test:
         return "too few questions to measure the gain (a validation score chooses the epoch, and so flatters it)"
     line = (
-        "F1 on {total:,} questions that chose nothing: {initial_f1:.1f} before, {f1:.1f} after "
+        "F1 on {total:,} test questions: {initial_f1:.1f} before, {f1:.1f} after "
         "(95% interval {f1_interval[0]:.1f} to {f1_interval[1]:.1f})"
     )
     if "always_abstaining_f1" in test:

@@ -9,10 +9,10 @@ from mc_plugins.cli import options
 from mc_plugins.cli.output import print_json, printable
 from mc_plugins.config import build
 from mc_plugins.data import Tokenizer
-from mc_plugins.data.readers.labelled import read_dataset
 from mc_plugins.data.features.vectors import VectorFile
-from mc_plugins.runs.outputs import refuse_overwrite
+from mc_plugins.data.readers.labelled import read_dataset
 from mc_plugins.reports import inspection, plots
+from mc_plugins.runs.outputs import refuse_overwrite
 
 
 def inspect(
@@ -43,4 +43,7 @@ def inspect(
     )
     if plot:
         plots.save(plots.histograms(findings["lengths"]), plot)
-    print_json(findings) if as_json else print(printable(inspection.as_text(findings)))
+    if as_json:
+        print_json(findings)
+    else:
+        print(printable(inspection.as_text(findings)))

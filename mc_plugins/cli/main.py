@@ -10,6 +10,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from mc_plugins.backends.allocator import keep_freed_memory
 from mc_plugins.cli.ask import ask
 from mc_plugins.cli.calibrate import calibrate
 from mc_plugins.cli.compare import compare
@@ -26,7 +27,6 @@ from mc_plugins.cli.score import score
 from mc_plugins.cli.serve import serve
 from mc_plugins.cli.sweep import sweep
 from mc_plugins.cli.train import train
-from mc_plugins.backends.allocator import keep_freed_memory
 from mc_plugins.errors import McError, TrainingInterruptedError
 from mc_plugins.training.processes.children import follow_parent
 from mc_plugins.version import VERSION
@@ -58,8 +58,9 @@ class _Notices(logging.Handler):
     """Writes to whatever standard error is at the moment, which a progress bar replaces."""
 
     def emit(self, record: logging.LogRecord) -> None:
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
         with contextlib.suppress(OSError):
-            print("warning: " * (record.levelno >= logging.WARNING) + printable(record.getMessage()), file=sys.stderr)
+            print(prefix + printable(record.getMessage()), file=sys.stderr)
 
 
 def main() -> None:

@@ -1,16 +1,16 @@
 """Arguments that several commands share."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from mc_plugins.config import build
+from mc_plugins.config import build, default_part
 from mc_plugins.config.jsonnet import parse_overrides
 from mc_plugins.config.overrides import apply_overrides
 from mc_plugins.config.plugins import include_packages
-from mc_plugins.data.readers import AutoReader, DatasetReader
+from mc_plugins.data.readers import DatasetReader
 from mc_plugins.types import Json
 
 
@@ -75,4 +75,4 @@ def reader(overrides: list[str] | None, encoding: str | None) -> DatasetReader:
 
 @dataclass(frozen=True)
 class _ReaderOnly:
-    dataset_reader: DatasetReader = field(default_factory=AutoReader)
+    dataset_reader: DatasetReader = default_part("auto")

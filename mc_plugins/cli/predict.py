@@ -13,14 +13,15 @@ from mc_plugins.cli import options
 from mc_plugins.cli.output import destination
 from mc_plugins.data.readers.answers.answer_tables import TABLE_ENDINGS, AnswerTable
 from mc_plugins.data.readers.chunks import chunks, with_pauses
-from mc_plugins.sources.json_text import json_line
 from mc_plugins.data.readers.fields import Row
-from mc_plugins.sources.text_files import is_file, label_of
 from mc_plugins.errors import ConfigError
-from mc_plugins.inference.loading import load_model, model_files, reader_of
+from mc_plugins.inference.loading import load_model
+from mc_plugins.inference.model_names import model_files
 from mc_plugins.inference.predictor import DEFAULT_BATCH_SIZE, check_top_k
 from mc_plugins.inference.records import answer_rows
 from mc_plugins.runs.outputs import refuse_overwrite
+from mc_plugins.sources.json_text import json_line
+from mc_plugins.sources.text_files import is_file, label_of
 from mc_plugins.types import Json
 
 logger = logging.getLogger(__name__)
@@ -57,7 +58,7 @@ def predict(
         "decoding.retrieve": retrieve,
     }
     loaded = load_model(model, options.merged(overrides, flags), device, precision, batch_size)
-    rows = reader_of(loaded.reader_spec(source)).rows(source)
+    rows = loaded.data.reader(source).rows(source)
     rows = (row for row in rows if row.number is None or (row.number - 1) % step == first)
     written = bad = 0
     with _output(output_file, top_k or 1, is_shard=step > 1) as write:
@@ -65,9 +66,10 @@ def predict(
             results = list(answer_rows(loaded.predictor, [row for row in chunk if row.is_record], top_k))
             write(chunk, results)
             written += len(results)
-            for result in results:
-                if "error" in result and (bad := bad + 1) <= _ERRORS_SHOWN:
-                    logger.warning("%s, %s", label_of(source), result["error"])
+            for error in (result["error"] for result in results if "error" in result):
+                bad += 1
+                if bad <= _ERRORS_SHOWN:
+                    logger.warning("%s, %s", label_of(source), error)
     if not written:
         logger.warning("%s holds no records", label_of(source))
     if bad:

@@ -8,10 +8,10 @@ import typer
 
 from mc_plugins.cli import options
 from mc_plugins.errors import ConfigError
-from mc_plugins.sources.files import write_text
-from mc_plugins.runs.outputs import refuse_overwrite
 from mc_plugins.reports import plots
-from mc_plugins.reports.runs import run_files, run_inputs
+from mc_plugins.reports.runs import run_inputs
+from mc_plugins.runs.outputs import refuse_overwrite
+from mc_plugins.sources.files import write_text
 
 logger = logging.getLogger(__name__)
 
@@ -33,9 +33,10 @@ def report(
 
     if plot_format not in plots.FORMATS:
         raise ConfigError(f"--plot-format must be {' or '.join(plots.FORMATS)}, not '{plot_format}'")
-    refuse_overwrite([output_file], [data or "", *run_files(runs), *run_inputs(runs)])
+    refuse_overwrite([output_file], [data or "", *run_inputs(runs)])
     page, figures = build_report(runs, data, not curves_only, device)
     write_text(output_file, page)
-    for name, figure in figures.items() if plots_dir else ():
-        plots.save(figure, Path(plots_dir or "", f"{name}.{plot_format}"))
+    if plots_dir:
+        for name, figure in figures.items():
+            plots.save(figure, plots_dir / f"{name}.{plot_format}")
     logger.info("wrote %s", output_file)

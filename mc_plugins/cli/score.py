@@ -6,8 +6,8 @@ import typer
 
 from mc_plugins.cli import options
 from mc_plugins.cli.output import print_json
-from mc_plugins.data.readers.labelled import read_dataset
 from mc_plugins.data.readers.answers.predictions import read_predictions
+from mc_plugins.data.readers.labelled import read_dataset
 from mc_plugins.scoring.metrics import score_answers, summarize
 
 

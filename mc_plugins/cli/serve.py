@@ -1,15 +1,13 @@
 """mcrun serve"""
 
-import itertools
 import os
-from collections.abc import Iterator
 from typing import Annotated
 
 import typer
 
 from mc_plugins.cli import options
 from mc_plugins.errors import ConfigError, import_extra
-from mc_plugins.inference.loading import LoadedModel, load_copies
+from mc_plugins.inference.loading import ModelSource
 from mc_plugins.inference.predictor import DEFAULT_BATCH_SIZE, Predictor
 from mc_plugins.training.processes.children import usable_cores
 
@@ -53,13 +51,17 @@ def serve(
 
     with bind(host, port) as listener:
         changes = options.merged(overrides, {"decoding.retrieve": retrieve})
-        predictors = _predictors(load_copies(model, changes, device, precision, batch_size, threads), count)
+        predictors = _predictors(ModelSource(model, changes), count, device, precision, batch_size, threads)
         origins = [origin.lower().rstrip("/") for origin in allow_origin or ()]
         access = Access(token, is_loopback(listener.getsockname()[0]), [host, *(allow_host or ())], origins)
         run(create_app(predictors, Limits(max_body_bytes, max_queue, max_answers), access), listener)
 
 
-def _predictors(copies: Iterator[LoadedModel], count: int) -> list[Predictor]:
+def _predictors(
+    source: ModelSource, count: int, device: str | None, precision: str, batch_size: int, threads: int | None
+) -> list[Predictor]:
     """A GPU gets one copy, since a second would only take turns with it."""
-    first = next(copies)
-    return [each.predictor for each in (first, *itertools.islice(copies, count - 1 if first.on_cpu else 0))]
+    predictors = [source.load(device, precision, batch_size, threads).predictor]
+    while len(predictors) < count and predictors[0].network.on_cpu:
+        predictors.append(source.load(device, precision, batch_size, threads).predictor)
+    return predictors

@@ -38,7 +38,8 @@ def sweep(
     root = serialization_dir or Path("runs", Path(file).stem)
     planned = plan_sweep(file, root, options.merged(overrides, {"trainer.precision": precision}), seed or ())
     if dry_run:
-        print("\n".join(f"{run.folder.path}{'  (finished)' * run.is_trained}" for run in planned))
+        for run in planned:
+            print(f"{run.folder.path}  (finished)" if run.is_trained else run.folder.path)
         return
     passed_on = [part for name in include_package or () for part in ("--include-package", name)]
     outcomes = SweepRunner(places_for(planned, workers, device), passed_on, slot).run(planned)

@@ -9,7 +9,6 @@ import typer
 
 from mc_plugins.cli import options
 from mc_plugins.cli.output import print_json
-from mc_plugins.backends.allocator import flush_denormals
 from mc_plugins.config.jsonnet import load_config
 from mc_plugins.errors import WorkerLostError
 from mc_plugins.training.processes.launcher import (
@@ -43,9 +42,10 @@ def train(
     if not dry_run and "RANK" not in os.environ and (count := workers or default_workers(resolved, device)) > 1:
         # Of two values for an option the last counts, so the workers get what is left of the time.
         raise typer.Exit(launch_workers([*sys.argv[1:], *slot.as_option()], count))
-    flush_denormals()
+    from mc_plugins.backends.hardware import flush_denormals
     from mc_plugins.training import run
 
+    flush_denormals()
     if dry_run:
         print(run.dry_run(resolved))
         return

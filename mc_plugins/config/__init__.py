@@ -1,6 +1,8 @@
 """The registry of parts, and the builder that assembles them from Jsonnet."""
 
-from mc_plugins.config.builder import Lazy, build
+from mc_plugins.config.arguments import default_part
+from mc_plugins.config.builder import Lazy, build, complete
+from mc_plugins.config.constraints import Rate
 from mc_plugins.config.registry import Registrable
 
-__all__ = ["Lazy", "Registrable", "build"]
+__all__ = ["Lazy", "Rate", "Registrable", "build", "complete", "default_part"]

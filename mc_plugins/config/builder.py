@@ -1,38 +1,25 @@
-"""Builds objects from JSON, checking each argument against the constructor's annotation."""
+"""Builds objects from JSON, checking each argument against the constructor's annotation.
+
+A config may leave keys to their defaults. Its complete spec states them all, so that what is stored with a model keeps
+its meaning when a default changes.
+"""
 
 import dataclasses
-import inspect
 import json
 import types
 import typing
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import PydanticUserError
 
+from mc_plugins.config.arguments import SUPPLIED, Argument, DefaultPart, PlacedError, arguments_of, shown, validated
 from mc_plugins.config.registry import Registrable
 from mc_plugins.errors import ConfigError, near_miss
+from mc_plugins.types import Json
 
 T = TypeVar("T")
-
-SUPPLIED = frozenset({"input_dim", "query_dim", "inputs", "tied"})
-"""Constructor arguments that come from the enclosing part, never from a config."""
-
-
-class PlacedError(ConfigError):
-    """A config error that already names its path."""
-
-    def __init__(self, path: str, message: str) -> None:
-        super().__init__(f"{path}: {message}" if path else message)
-
-
-class Argument(NamedTuple):
-    annotation: Any
-    default: Any
-
-    @property
-    def required(self) -> bool:
-        return self.default is inspect.Parameter.empty
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,63 +38,106 @@ class Lazy(Generic[T]):
         return build(self.kind, self.spec, self.path, **{**self.supplied, **supplied})
 
 
-def arguments_of(cls: type[Any]) -> dict[str, Argument]:
-    hints = typing.get_type_hints(cls if dataclasses.is_dataclass(cls) else cls.__init__, include_extras=True)
-    parameters = list(inspect.signature(cls.__init__).parameters.values())[1:]
-    return {
-        parameter.name: Argument(hints.get(parameter.name, Any), parameter.default)
-        for parameter in parameters
-        if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
-    }
+class _Choice(NamedTuple):
+    """The class that a config names, its registered name if it has one, and the values for its constructor."""
+
+    cls: type
+    name: str | None
+    values: Json
 
 
 def build(kind: type[T], spec: Any, path: str = "", **supplied: Any) -> T:
     """Builds a registered part of `kind`, or `kind` itself if it is a plain class, from its config."""
-    try:
-        cls, values = _choose(kind, spec, path)
-        arguments = arguments_of(cls)
-        open_keys = [name for name in arguments if name not in SUPPLIED]
-        for key in values:
-            if key in SUPPLIED and key in arguments:
-                raise PlacedError(_join(path, key), "the builder supplies this; remove it from the config")
-            if key not in open_keys:
-                known = f" Known keys: {', '.join(open_keys) or 'none'}."
-                hint = near_miss(key, open_keys)
-                raise PlacedError(_join(path, key), f"unknown key{hint}{known if hint == '.' else ''}")
-        built = {}
-        for name, argument in arguments.items():
-            # A list in a config has no `parts` key, so its members are placed by index alone.
-            where = path if isinstance(spec, list) else _join(path, name)
+
+    def build_part(annotation: Any, value: Any, where: str) -> Any:
+        if typing.get_origin(annotation) is Lazy:
+            return Lazy(typing.get_args(annotation)[0], value, where, supplied)
+        return build(annotation, value, where, **supplied)
+
+    with _errors_placed_at(path):
+        choice, built = _choose(kind, spec, path), {}
+        for name, argument in arguments_of(choice.cls).items():
+            where = _path_of(name, spec, path)
             if name in SUPPLIED:
                 built[name] = _supplied_value(name, argument.annotation, supplied)
-            elif name in values:
-                built[name] = _convert(argument.annotation, values[name], where, supplied)
-            elif argument.required:
-                raise PlacedError(where, "this key is required")
-        return cls(**built)
-    except PlacedError:
-        raise
-    except ConfigError as error:
-        raise PlacedError(path, str(error)) from error
+            elif name in choice.values and _holds_parts(argument.annotation):
+                built[name] = _map_parts(build_part, argument.annotation, choice.values[name], where)
+            elif name in choice.values:
+                built[name] = validated(argument.annotation, choice.values[name], where)
+        return choice.cls(**built)
 
 
-def _choose(kind: type[T], spec: Any, path: str) -> tuple[type[T], dict[str, Any]]:
-    """The class that a config names, and the values for its constructor."""
+def complete(kind: Any, spec: Any, path: str = "") -> Any:
+    """The spec with every `type` and every default written out. Nothing is built, and a list stays a list."""
+    if typing.get_origin(kind) is Lazy:
+        (kind,) = typing.get_args(kind)
+    choice = _choose(kind, spec, path)
+    completed: Json = {"type": choice.name} if choice.name else {}
+    for name, argument in arguments_of(choice.cls).items():
+        if name in choice.values and _holds_parts(argument.annotation):
+            completed[name] = _map_parts(complete, argument.annotation, choice.values[name], _path_of(name, spec, path))
+        elif name in choice.values:
+            completed[name] = choice.values[name]
+        elif name not in SUPPLIED and _is_statable(argument):
+            completed[name] = json.loads(json.dumps(argument.default))
+    return completed["parts"] if isinstance(spec, list) else completed
+
+
+def class_of(kind: type[T], spec: Any, path: str = "") -> type[T]:
+    """The class that a spec names, for asking what it can do without building it."""
+    with _errors_placed_at(path):
+        return _named_class(kind, spec, path).cls
+
+
+def _choose(kind: type[Any], spec: Any, path: str = "") -> _Choice:
+    """Finds the class, checks the keys against its constructor, and fills in the parts that it has by default."""
+    with _errors_placed_at(path):
+        choice = _named_class(kind, spec, path)
+    arguments, values = arguments_of(choice.cls), dict(choice.values)
+    open_keys = [name for name in arguments if name not in SUPPLIED]
+    for key in values:
+        if key in SUPPLIED and key in arguments:
+            raise PlacedError(_join(path, key), "the builder supplies this; remove it from the config")
+        if key not in open_keys:
+            known = f" Known keys: {', '.join(open_keys) or 'none'}."
+            hint = near_miss(key, open_keys)
+            raise PlacedError(_join(path, key), f"unknown key{hint}{known if hint == '.' else ''}")
+    for name in open_keys:
+        default = arguments[name].default
+        if isinstance(default, DefaultPart) and values.get(name) is None:
+            values[name] = default.spec
+        elif arguments[name].required and name not in values:
+            raise PlacedError(_join(path, name), "this key is required")
+    return choice._replace(values=values)
+
+
+def _named_class(kind: type[Any], spec: Any, path: str) -> _Choice:
     if not issubclass(kind, Registrable):
         if not isinstance(spec, dict):
-            raise ConfigError(f"expected an object, got {_shown(spec)}")
-        return kind, spec
+            raise ConfigError(f"expected an object, got {shown(spec)}")
+        return _Choice(kind, None, spec)
     if isinstance(spec, str):
         spec = {"type": spec}
     elif isinstance(spec, list) and kind.list_type:
         spec = {"type": kind.list_type, "parts": spec}
     if not isinstance(spec, dict):
-        raise ConfigError(f"expected a {kind.__name__}: a name, or an object with a 'type'; got {_shown(spec)}")
+        raise ConfigError(f"expected a {kind.__name__}: a name, or an object with a 'type'; got {shown(spec)}")
     values = dict(spec)
     name = values.pop("type", kind.default_type)
     if not isinstance(name, str):
         raise PlacedError(_join(path, "type"), f"name one of: {', '.join(kind.registered())}")
-    return kind.by_name(name), values
+    return _Choice(kind.by_name(name), name, values)
+
+
+def _is_statable(argument: Argument) -> bool:
+    """Whether a config could give the default. A plugin's may be a function, say, and then stays its own affair."""
+    if _holds_parts(argument.annotation):
+        return argument.default is None and type(None) in typing.get_args(argument.annotation)
+    try:
+        json.dumps(argument.default, allow_nan=False)
+        return bool(validated(argument.annotation, argument.default, "") == argument.default)
+    except (TypeError, ValueError, ConfigError, PydanticUserError):
+        return False
 
 
 def _supplied_value(name: str, annotation: Any, supplied: Mapping[str, Any]) -> Any:
@@ -120,23 +150,20 @@ def _supplied_value(name: str, annotation: Any, supplied: Mapping[str, Any]) -> 
     return value
 
 
-def _convert(annotation: Any, value: Any, path: str, supplied: Mapping[str, Any]) -> Any:
-    if not _holds_parts(annotation):
-        return _validate(annotation, value, path)
+def _map_parts(function: Callable[[Any, Any, str], Any], annotation: Any, value: Any, path: str) -> Any:
+    """Applies the function to each part in a value, which may be optional, a list or a dict of them."""
     origin, members = typing.get_origin(annotation), typing.get_args(annotation)
-    if origin is Lazy:
-        return Lazy(members[0], value, path, supplied)
     if origin in (typing.Union, types.UnionType):
         if value is None and type(None) in members:
             return None
-        return _convert(members[0], value, path, supplied)
+        return _map_parts(function, members[0], value, path)
     if origin is list:
-        items = _validate(list[Any], value, path)
-        return [_convert(members[0], item, f"{path}[{index}]", supplied) for index, item in enumerate(items)]
+        items = validated(list[Any], value, path)
+        return [_map_parts(function, members[0], item, f"{path}[{index}]") for index, item in enumerate(items)]
     if origin is dict:
-        named = _validate(dict[str, Any], value, path)
-        return {key: _convert(members[1], item, _join(path, key), supplied) for key, item in named.items()}
-    return build(annotation, value, path, **supplied)
+        named = validated(dict[str, Any], value, path)
+        return {key: _map_parts(function, members[1], item, _join(path, key)) for key, item in named.items()}
+    return function(annotation, value, path)
 
 
 def _holds_parts(annotation: Any) -> bool:
@@ -146,19 +173,20 @@ def _holds_parts(annotation: Any) -> bool:
     return typing.get_origin(annotation) is Lazy or any(map(_holds_parts, typing.get_args(annotation)))
 
 
-def _validate(annotation: Any, value: Any, path: str) -> Any:
+@contextmanager
+def _errors_placed_at(path: str) -> Iterator[None]:
     try:
-        # As JSON, strict checking takes a list for a tuple, but not "5" or true for a number.
-        return TypeAdapter(annotation).validate_json(json.dumps(value), strict=True)
-    except ValidationError as error:
-        problem = error.errors()[0]["msg"].removeprefix("Input ")
-        raise PlacedError(path, f"{problem}, got {_shown(value)}") from error
+        yield
+    except PlacedError:
+        raise
+    except ConfigError as error:
+        raise PlacedError(path, str(error)) from error
+
+
+def _path_of(name: str, spec: Any, path: str) -> str:
+    """A list in a config has no `parts` key, so its members are placed by index alone."""
+    return path if isinstance(spec, list) else _join(path, name)
 
 
 def _join(path: str, key: str) -> str:
     return f"{path}.{key}" if path else key
-
-
-def _shown(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= 60 else text[:57] + "..."

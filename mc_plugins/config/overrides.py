@@ -1,18 +1,18 @@
-"""Changing a config from outside, and showing how two configs differ."""
+"""Changing a config from outside."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from mc_plugins.errors import ConfigError
 from mc_plugins.types import Json
 
-ABSENT = "(absent)"
 DEFAULT_TYPES = {
     "dataset_reader": "auto",
     "featurizer": "words",
     "featurizer.tokenizer": "regex",
     "model": "staged",
+    "trainer.loss": "span",
     "trainer.optimizer": "adam",
 }
 """The part that each place holds when its object names no `type`."""
@@ -59,15 +59,3 @@ def _merge(old: Any, new: Any, path: str) -> Any:
     if "type" in new and new["type"] != old.get("type", DEFAULT_TYPES.get(path, new["type"])):
         return new
     return old | {key: _merge(old.get(key), value, f"{path}.{key}".lstrip(".")) for key, value in new.items()}
-
-
-def differences(old: Any, new: Any, path: str = "") -> Iterator[tuple[str, Any, Any]]:
-    """The path, old value and new value of every leaf that differs."""
-    if isinstance(old, dict) and isinstance(new, dict):
-        for key in sorted(old.keys() | new.keys()):
-            yield from differences(old.get(key, ABSENT), new.get(key, ABSENT), f"{path}.{key}".lstrip("."))
-    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        for index, pair in enumerate(zip(old, new, strict=True)):
-            yield from differences(pair[0], pair[1], f"{path}[{index}]")
-    elif old != new:
-        yield path, old, new

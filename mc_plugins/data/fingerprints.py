@@ -14,6 +14,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
+from mc_plugins.data.readers.labelled import checksum
 from mc_plugins.data.text.normal_form import folded
 from mc_plugins.types import Array, Example, Json
 
@@ -47,14 +48,26 @@ def unseen(known: Iterable[Json], examples: Sequence[Example]) -> list[Example]:
     return [example for example, is_seen in zip(examples, seen.tolist(), strict=True) if not is_seen]
 
 
+def is_whole_set(known: Json) -> bool:
+    """Whether examples are known by one checksum in place of prints, which recognises only all of them in order."""
+    return "sha256" in known
+
+
 def _matches(known: Iterable[Json], examples: Sequence[Example]) -> dict[str, Array]:
     seen: dict[str, Array] = {}
-    for each in known if examples else ():
-        prints = np.frombuffer(base64.b64decode(each["prints"]), "<u4")
-        matches = np.isin(_prints(examples, each["questions"], each["passages"]), prints)
-        if _is_beyond_chance(examples, matches):
+    for each in known:
+        matches = _matching(each, examples)
+        if matches.any():
             seen[each["use"]] = matches | seen.get(each["use"], False)
     return seen
+
+
+def _matching(known: Json, examples: Sequence[Example]) -> Array:
+    if is_whole_set(known):
+        return np.full(len(examples), len(examples) == known["questions"] and checksum(examples) == known["sha256"])
+    prints = np.frombuffer(base64.b64decode(known["prints"]), "<u4")
+    matches = np.isin(_prints(examples, known["questions"], known["passages"]), prints)
+    return matches & _is_beyond_chance(examples, matches)
 
 
 def warn_if_trained_on(seen: Mapping[str, int], total: int, label: str) -> None:

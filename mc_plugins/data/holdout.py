@@ -10,7 +10,6 @@ from typing import Annotated, Literal, TypeAlias
 from pydantic import Field
 
 from mc_plugins.data.text.kinship import groups_of, near_duplicates, question_key, sharing
-from mc_plugins.data.readers.labelled import checksum
 from mc_plugins.errors import DataError
 from mc_plugins.types import Example
 
@@ -23,19 +22,16 @@ Parts: TypeAlias = tuple[list[Example], list[Example]]
 class Holdout:
     """Holds out whole passages, whole articles (by title), or the tail of the file.
 
-    Nearly equal passages stay on one side, and so do passages that share a question with its answer. The choice
-    follows the text and not the random seed, so that all runs on a file are scored alike.
+    With `keep_related_together`, nearly equal passages stay on one side, and so do passages that share a question with
+    its answer. The choice follows the text and not the random seed, so that all runs on a file are scored alike.
     """
 
     fraction: Annotated[float, Field(gt=0, lt=1)] = 0.1
     by: Literal["passage", "article", "tail"] = "passage"
+    keep_related_together: bool = True
 
-    def split(self, examples: Sequence[Example], recorded: str | None = None) -> Parts:
-        """The examples to train on, and those held out.
-
-        `recorded` is the checksum of what a run held out. The first release went by passage or title alone, and its
-        runs keep that split.
-        """
+    def split(self, examples: Sequence[Example]) -> Parts:
+        """The examples to train on, and those held out."""
         wanted = max(1, round(len(examples) * self.fraction))
         unit = self.by if self.by != "article" or any(each.title for each in examples) else "passage"
         if self.by == "tail":
@@ -43,7 +39,7 @@ class Holdout:
         else:
             groups = [each.title if unit == "article" and each.title else each.context for each in examples]
             kept, held = _by_groups(examples, groups, wanted, len(examples))
-            if recorded != checksum(held):
+            if self.keep_related_together:
                 kept, held = self._with_kin_together(examples, groups, wanted) or _without_repeats(kept, held)
         if not kept or not held:
             single = "question" if self.by == "tail" else unit

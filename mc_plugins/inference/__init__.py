@@ -1,1 +1,1 @@
-"""The one path from a question to its answer, and the saved models that it runs on."""
+"""The one path from a question to its answer, and the loading and saving of the models that it runs on."""

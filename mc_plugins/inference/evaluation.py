@@ -1,14 +1,15 @@
 """Scoring a predictor on labelled examples, and fitting its score and threshold to them."""
 
 import dataclasses
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from mc_plugins.inference.predictor import Predictor
-from mc_plugins.scoring.settings import Decoding, Scoring
 from mc_plugins.scoring.calibration import Calibration, best_threshold, calibration_error
 from mc_plugins.scoring.metrics import Scores, averages, score_answers, summarize
+from mc_plugins.scoring.settings import Decoding, Scoring
 from mc_plugins.types import Example, Json, Prediction, Question
 
 _COVERAGE = (10, 25, 50, 75, 90, 100)
@@ -38,7 +39,7 @@ class Evaluation:
         ranked = np.argsort(-confidence, kind="stable")
         coverage = {}
         for percent in _COVERAGE:
-            kept = ranked[: -(-len(ranked) * percent // 100)]
+            kept = ranked[: math.ceil(len(ranked) * percent / 100)]
             coverage[f"{percent}%"] = averages([scores[index] for index in kept]) | {
                 "min_score": confidence[kept[-1]].item()
             }

@@ -27,10 +27,7 @@ def explain(predictor: Predictor, question: Question, prediction: Prediction) ->
         if first < window.offsets[window.owned[1] - 1, 1]
     )
     batch, tokens, words = featurizer.collate([window]), len(window), len(window.question)
-    # An exported network has only its logits to show.
-    with_maps = getattr(predictor.network, "with_maps", None)
-    maps: dict[str, Array] = {}
-    start, end, maps = with_maps(batch) if with_maps else (*predictor.network(batch), maps)
+    start, end, maps = predictor.network.with_maps(batch)
     for name, logits in (("start probability", start), ("end probability", end)):
         maps[name] = np.exp(logits[:, :tokens] - log_sum_exp(logits[:, :tokens]))
     return {

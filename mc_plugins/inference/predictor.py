@@ -3,10 +3,11 @@
 import dataclasses
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from mc_plugins.backends.network import Network
 from mc_plugins.data import Featurizer
 from mc_plugins.data.features.batching import bounded_batches
 from mc_plugins.data.text.capitals import normalize_passage, normalize_question
@@ -15,19 +16,14 @@ from mc_plugins.data.text.retrieval import Retriever
 from mc_plugins.errors import DataError, McError
 from mc_plugins.inference.ranking import Ranking, Reading
 from mc_plugins.scoring.settings import Decoding
-from mc_plugins.sources.limits import TOP_K
 from mc_plugins.scoring.spans import best_spans, log_sum_exp
+from mc_plugins.sources.limits import TOP_K
 from mc_plugins.types import Array, Batch, Encoded, Prediction, Question, Span, Window
 
 DEFAULT_BATCH_SIZE = 32
 _TOKENS_PER_ROW = 256
 _WINDOWS_SORTED_TOGETHER = 2048
 _IMPOSSIBLE = -1e4
-
-
-class Network(Protocol):
-    def __call__(self, batch: Batch) -> tuple[Array, Array]:
-        """Start and end logits, [batch, tokens] each."""
 
 
 class Passage(NamedTuple):

@@ -2,21 +2,20 @@
 
 from overrides import override
 
-from mc_plugins.config import Lazy
+from mc_plugins.config import Lazy, default_part
 from mc_plugins.models.model import Model
 from mc_plugins.nn import Embedder, Query, Seq2SeqEncoder, SpanHead, SpanLogits, Summarizer
 from mc_plugins.nn.embedders import Tensors
 from mc_plugins.nn.encoder import Tied, second_half
 from mc_plugins.nn.heads import no_query
 from mc_plugins.nn.maps import collecting_maps
-from mc_plugins.nn.summaries import FinalStates
 
 
 @Model.register("staged")
 class StagedModel(Model):
     """Encodes the question, then the passage in its light, mixes the two, and points at the answer.
 
-    `shared` names encoders that several places use with the same weights. `summary` defaults to `final_states`.
+    `shared` names encoders that several places use with the same weights.
     """
 
     def __init__(
@@ -26,7 +25,7 @@ class StagedModel(Model):
         passage_encoder: Lazy[Seq2SeqEncoder],
         interaction: Lazy[Seq2SeqEncoder],
         head: Lazy[SpanHead],
-        summary: Lazy[Summarizer] | None = None,
+        summary: Lazy[Summarizer] = default_part("final_states"),
         shared: dict[str, Lazy[Seq2SeqEncoder]] | None = None,
     ) -> None:
         super().__init__()
@@ -34,9 +33,8 @@ class StagedModel(Model):
         self.embedder = embedder
         self.question_encoder = question_encoder(input_dim=embedder.output_dim, tied=tied)
         query_dim = self.question_encoder.output_dim
-        self.summary = summary(input_dim=query_dim) if summary else FinalStates(query_dim)
-        if isinstance(self.summary, FinalStates):
-            self.summary.follow(self.question_encoder.backward_features(second_half(embedder.output_dim)))
+        self.summary = summary(input_dim=query_dim)
+        self.summary.follow(self.question_encoder.backward_features(second_half(embedder.output_dim)))
         self.passage_encoder = passage_encoder(input_dim=embedder.output_dim, query_dim=query_dim, tied=tied)
         self.interaction = interaction(input_dim=self.passage_encoder.output_dim, query_dim=query_dim, tied=tied)
         self.head = head(input_dim=self.interaction.output_dim, tied=tied)

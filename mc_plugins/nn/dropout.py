@@ -5,7 +5,8 @@ from overrides import override
 from torch import Tensor
 from torch.nn import functional
 
-from mc_plugins.nn.encoder import Query, Rate, Seq2SeqEncoder
+from mc_plugins.config import Rate
+from mc_plugins.nn.encoder import Query, Seq2SeqEncoder
 
 _POOL = 1 << 15
 

@@ -9,10 +9,10 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mc_plugins.config import Registrable
+from mc_plugins.config import Rate, Registrable
 from mc_plugins.errors import ConfigError
 from mc_plugins.nn.dropout import dropout
-from mc_plugins.nn.encoder import Rate, require_same_width
+from mc_plugins.nn.encoder import require_same_width
 from mc_plugins.nn.feedforward import glorot_linear
 from mc_plugins.nn.masking import in_compute_dtype
 from mc_plugins.types import WordInputs

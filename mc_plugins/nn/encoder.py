@@ -1,17 +1,14 @@
 """The contract of an encoder, and the ways to put encoders together."""
 
 from collections.abc import Mapping
-from typing import Annotated, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import torch
 from overrides import override
-from pydantic import Field
 from torch import Tensor, nn
 
 from mc_plugins.config import Lazy, Registrable
 from mc_plugins.errors import ConfigError, near_miss
-
-Rate = Annotated[float, Field(ge=0, lt=1)]
 
 
 class Query(NamedTuple):

@@ -6,9 +6,9 @@ import torch
 from overrides import override
 from torch import Tensor, nn
 
-from mc_plugins.config import Lazy, Registrable
+from mc_plugins.config import Lazy, Rate, Registrable
 from mc_plugins.nn.dropout import dropout
-from mc_plugins.nn.encoder import Query, Rate, Seq2SeqEncoder
+from mc_plugins.nn.encoder import Query, Seq2SeqEncoder
 from mc_plugins.nn.feedforward import glorot_linear
 from mc_plugins.nn.masking import masked_softmax
 from mc_plugins.types import Inputs

@@ -15,32 +15,33 @@ class Summarizer(nn.Module, Registrable):
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
         raise NotImplementedError
 
+    def follow(self, backward_features: list[bool]) -> None:
+        """Is told which features of its input have read the question from its end."""
+
 
 @Summarizer.register("final_states")
 class FinalStates(Summarizer):
-    """The encoder's forward states at the last real token, and its backward states, if it has any, at the first."""
+    """The encoder's forward states at the last real token, and its backward states, if it has any, at the first.
+
+    Without `follow_encoder`, the second half of the features is taken to be backward states, whatever the encoder is.
+    """
 
     backward: Tensor
 
-    def __init__(self, input_dim: int) -> None:
+    def __init__(self, input_dim: int, follow_encoder: bool = True) -> None:
         super().__init__()
+        self._follows_encoder = follow_encoder
         self.register_buffer("backward", torch.tensor(second_half(input_dim)), persistent=False)
 
+    @override
     def follow(self, backward_features: list[bool]) -> None:
-        """Takes the layout of an encoder. An unusual one is saved with the weights, which were trained on it."""
-        if backward_features != self.backward.tolist():
-            self.register_buffer("backward", torch.tensor(backward_features))
+        if self._follows_encoder:
+            self.backward = torch.tensor(backward_features)
 
     @override
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
         last = x[torch.arange(x.shape[0], device=x.device), mask.sum(1) - 1]
         return torch.where(self.backward, x[:, 0], last)
-
-
-def usual_layouts(model: nn.Module) -> dict[str, Tensor]:
-    """What weights that were saved without a summary's layout were trained on, by the name of that tensor."""
-    parts = {name: part for name, part in model.named_modules() if isinstance(part, FinalStates)}
-    return {f"{name}.backward": torch.tensor(second_half(len(part.backward))) for name, part in parts.items()}
 
 
 @Summarizer.register("weighted_mean")

@@ -5,9 +5,9 @@ from overrides import override
 from torch import Tensor, nn
 
 from mc_plugins.errors import ArchiveError
-from mc_plugins.sources.hub import require_safetensors, source_of, using_transformers
 from mc_plugins.nn.embedders import Embedded, Embedder, Tensors
 from mc_plugins.nn.masking import in_compute_dtype
+from mc_plugins.sources.hub import require_safetensors, source_of, using_transformers
 from mc_plugins.types import Json, TransformerInputs
 
 _FIELDS = ("input_ids", "attention_mask", "token_type_ids")

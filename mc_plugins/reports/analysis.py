@@ -71,4 +71,5 @@ def _in_context(context: str, start: int | None, text: str) -> tuple[str, str, s
         return None
     end = start + len(text)
     low, high = max(0, start - _SURROUNDINGS), end + _SURROUNDINGS
-    return "…" * (low > 0) + context[low:start], text, context[end:high] + "…" * (high < len(context))
+    before, after = context[low:start], context[end:high]
+    return "…" + before if low > 0 else before, text, after + "…" if high < len(context) else after

@@ -1,6 +1,7 @@
 """What a data file looks like to a tokenizer."""
 
 import functools
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
@@ -8,9 +9,9 @@ import numpy as np
 
 from mc_plugins.data import Tokenizer
 from mc_plugins.data.features.featurizer import covering_tokens
-from mc_plugins.data.readers.labelled import Dataset
 from mc_plugins.data.features.vectors import VectorFile
 from mc_plugins.data.features.vocabulary import Vocabulary
+from mc_plugins.data.readers.labelled import Dataset
 from mc_plugins.scoring.metrics import averages, score_answers
 from mc_plugins.types import Array, Example, Json
 
@@ -78,7 +79,7 @@ def _is_gold(example: Example, text: str | None) -> bool:
 def _distribution(values: Sequence[int]) -> Json:
     """The bins reach the 99th percentile, and the last takes all that is longer."""
     median, high = np.percentile(values, [50, 99], method="nearest").tolist()
-    width = max(1, -(-(high + 1) // _BINS))
+    width = math.ceil((high + 1) / _BINS)
     counts = np.bincount(np.minimum(np.array(values) // width, _BINS)).tolist()
     return {"median": median, "percentile_99": high, "max": max(values), "bin_width": width, "counts": counts}
 

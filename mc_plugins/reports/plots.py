@@ -1,14 +1,16 @@
 """Figures, drawn without pyplot so that they need no screen and leave no global state."""
 
 import io
+import math
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from mc_plugins.errors import ConfigError, import_extra
-from mc_plugins.sources.files import write_bytes
+from mc_plugins.runs.metrics import EpochMetrics
 from mc_plugins.scoring.calibration import Bin
+from mc_plugins.sources.files import write_bytes
 from mc_plugins.types import Json
 
 FORMATS = ("png", "svg")
@@ -57,23 +59,24 @@ def looks_of(runs: Sequence[str]) -> dict[str, Json]:
     return {name: {"color": f"C{index % 10}", "marker": "os^D"[index // 10 % 4]} for index, name in enumerate(runs)}
 
 
-def learning_curves(runs: Mapping[str, Sequence[Json]], looks: Mapping[str, Json], data: Mapping[str, str]) -> Figure:
+def learning_curves(
+    runs: Mapping[str, Sequence[EpochMetrics]], looks: Mapping[str, Json], data: Mapping[str, str]
+) -> Figure:
     """`data` names what each run was scored on, here and below."""
-    figure, (loss, *scores) = new_figure(3)
+    figure, (loss, f1, exact_match) = new_figure(3)
     handles = []
     for name, epochs in runs.items():
         style = looks[name] | {"markersize": 3.5}
-        trained = [metrics["epoch"] + 1 for metrics in epochs]
-        handles += loss.plot(trained, [metrics["training_loss"] for metrics in epochs], **style)
-        for each, measure in zip(scores, ("f1", "exact_match"), strict=True):
-            for key, line in (
-                (f"validation_{measure}", {}),
-                (f"training_{measure}", {"linestyle": "--", "fillstyle": "none"}),
-            ):
-                if epochs and key in epochs[0]:
-                    each.plot(trained, [metrics[key] for metrics in epochs], **style, **line)
+        trained = [metrics.epoch + 1 for metrics in epochs]
+        handles += loss.plot(trained, [metrics.training_loss for metrics in epochs], **style)
+        validation = [metrics.validation for metrics in epochs if metrics.validation]
+        training = [metrics.training for metrics in epochs if metrics.training]
+        for figures, line in ((validation, {}), (training, {"linestyle": "--", "fillstyle": "none"})):
+            if figures:
+                f1.plot(trained, [each.f1 for each in figures], **style, **line)
+                exact_match.plot(trained, [each.exact_match for each in figures], **style, **line)
     titles = ("Training loss", "F1 (dashed: on a sample of train)", "Exact match (dashed: on a sample of train)")
-    for each, title in zip((loss, *scores), titles, strict=True):
+    for each, title in zip((loss, f1, exact_match), titles, strict=True):
         each.set_title(title, fontsize=10)
         each.set_xlabel("epochs trained")
         each.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
@@ -117,7 +120,7 @@ def _with_data(runs: Iterable[str], data: Mapping[str, str]) -> list[str]:
 
 
 def _legend(figure: Figure, handles: Sequence[Any], names: Sequence[str], columns: int = 3) -> None:
-    figure.set_figheight(figure.get_figheight() + 0.25 * -(-len(names) // columns))
+    figure.set_figheight(figure.get_figheight() + 0.25 * math.ceil(len(names) / columns))
     legend = figure.legend(handles, ["run"] * len(names), loc="outside lower center", ncols=columns, frameon=False)
     # Set afterwards, because matplotlib would hide a name that starts with `_` and typeset one with `$`.
     for text, name in zip(legend.get_texts(), names, strict=True):

@@ -9,7 +9,7 @@ import typing
 from typing import Any, NamedTuple
 
 from mc_plugins.config import Lazy, Registrable
-from mc_plugins.config.builder import SUPPLIED, Argument, arguments_of
+from mc_plugins.config.arguments import SUPPLIED, Argument, DefaultPart, arguments_of
 from mc_plugins.errors import ConfigError, near_miss
 from mc_plugins.reports.tables import markdown_table
 from mc_plugins.training.settings import Experiment
@@ -58,7 +58,7 @@ def _sections(owner: type) -> list[type]:
 
 def _entry(name: str, part: type) -> Entry:
     arguments = [
-        [key, _type_name(argument.annotation), _default(part, key, argument)]
+        [key, _type_name(argument.annotation), _default(argument)]
         for key, argument in arguments_of(part).items()
         if key not in SUPPLIED
     ]
@@ -78,17 +78,11 @@ def _type_name(annotation: Any) -> str:
     return "null" if annotation is type(None) else getattr(annotation, "__name__", str(annotation))
 
 
-def _default(part: type, key: str, argument: Argument) -> str:
+def _default(argument: Argument) -> str:
     if argument.required:
         return "required"
-    if dataclasses.is_dataclass(part):
-        factory = next(field.default_factory for field in dataclasses.fields(part) if field.name == key)
-        if factory is not dataclasses.MISSING:
-            made = factory()
-            if not isinstance(made, Registrable):
-                return "{}"
-            return next(name for name, registered in made.registered().items() if registered is type(made))
-    return json.dumps(argument.default, default=repr)
+    default = argument.default.spec if isinstance(argument.default, DefaultPart) else argument.default
+    return json.dumps(default, default=repr)
 
 
 def as_text(entries: dict[str, list[Entry]]) -> str:

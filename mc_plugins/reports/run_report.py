@@ -8,16 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mc_plugins.archive import ARCHIVE_NAME
 from mc_plugins.data.readers.labelled import checksum
-from mc_plugins.archive.container import ARCHIVE_NAME, CONFIG
 from mc_plugins.inference.evaluation import Evaluation, run_evaluation
 from mc_plugins.inference.loading import load_model
 from mc_plugins.reports import analysis, plots
 from mc_plugins.reports.pages import render_page
 from mc_plugins.reports.runs import data_label, distinct, find_runs, run_name, validation_label
-from mc_plugins.runs.names import RUN
+from mc_plugins.runs.folder import RunFolder
 from mc_plugins.scoring.calibration import Bin, reliability
-from mc_plugins.runs.folder import METRICS, RunFolder
 
 logger = logging.getLogger(__name__)
 
@@ -48,8 +47,8 @@ def build_report(
         figures["breakdown"] = plots.breakdown(breakdowns, looks, scored_on)
         bins = {name: _reliability(each) for name, each in evaluations.items()}
         figures["calibration"] = plots.calibration(bins, looks, scored_on)
-    summaries = {name: run.read(METRICS) for name, run in runs.items() if epochs[name]}
-    seen = {name: summary.get("validation_already_seen", {}) for name, summary in summaries.items()}
+    summaries = {name: summary for name, run in runs.items() if epochs[name] and (summary := run.metrics())}
+    seen = {name: summary.validation_already_seen for name, summary in summaries.items()}
     page = render_page(
         "report.html",
         epochs=epochs,
@@ -65,7 +64,7 @@ def build_report(
 
 
 def _validation_of(run: RunFolder) -> tuple[str, str]:
-    return validation_label(run.read(CONFIG)), run.read(RUN)["data"].get("validation", {}).get("sha256", "")
+    return validation_label(run.spec()), run.record().data_checksum("validation") or ""
 
 
 def _labels(data: Mapping[str, tuple[str, str]]) -> dict[str, str]:
@@ -76,19 +75,19 @@ def _labels(data: Mapping[str, tuple[str, str]]) -> dict[str, str]:
 
 
 def _evaluate(run: RunFolder, data: str | None, device: str | None) -> _Scored | None:
-    config = run.read(CONFIG)
-    is_own_data, data = data is None, data or config.get("validation_data_path")
-    if not (run.path / ARCHIVE_NAME).exists() or not (data or config.get("holdout")):
+    spec = run.spec()
+    is_own_data, data = data is None, data or spec["validation_data_path"]
+    if not (run.path / ARCHIVE_NAME).exists() or not (data or spec["holdout"]):
         logger.warning("%s has no model or no validation data (see --data), so it gets learning curves only", run.path)
         return None
     logger.info("answering with %s", run.path)
-    loaded, location = load_model(run.path, device=device), data or config["train_data_path"]
-    examples = loaded.examples(location, holdout=not data)
+    loaded, location = load_model(run.path, device=device), data or spec["train_data_path"]
+    examples = loaded.data.examples(location, holdout=not data)
     evaluation = run_evaluation(loaded.predictor, examples, loaded.scoring)
     label = data_label(location, is_holdout=not data)
     if is_own_data and checksum(examples) != _validation_of(run)[1]:
         label += " (changed since the run)"
-    return _Scored(evaluation, label, loaded.already_seen(examples))
+    return _Scored(evaluation, label, loaded.data.already_seen(examples))
 
 
 def _reliability(evaluation: Evaluation) -> list[Bin]:

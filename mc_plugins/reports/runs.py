@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path, PurePath
 
 from mc_plugins.errors import ArchiveError
-from mc_plugins.archive.container import CONFIG
-from mc_plugins.sources.locations import without_secrets
-from mc_plugins.runs.names import RUN
 from mc_plugins.runs.folder import RunFolder
+from mc_plugins.runs.names import RUN
+from mc_plugins.sources.locations import without_secrets
 from mc_plugins.types import Json
 
 
@@ -24,10 +23,6 @@ def find_runs(paths: Sequence[Path]) -> list[RunFolder]:
     return list(found.values())
 
 
-def run_files(paths: Sequence[Path]) -> list[Path]:
-    return [file for path in paths for marker in path.rglob(RUN) for file in RunFolder(marker.parent).own_files()]
-
-
 def run_name(run: RunFolder, with_seed: bool = True) -> str:
     """A sweep's `NAME/seed_N` is known by NAME."""
     path = run.path.resolve()
@@ -41,16 +36,16 @@ def data_label(location: str, is_holdout: bool = False) -> str:
     return f"the holdout of {name}" if is_holdout else name
 
 
-def validation_label(config: Json) -> str:
-    if config.get("validation_data_path"):
-        return data_label(config["validation_data_path"])
-    return data_label(config["train_data_path"], is_holdout=True) if config.get("holdout") else "no validation data"
+def validation_label(spec: Json) -> str:
+    if spec["validation_data_path"]:
+        return data_label(spec["validation_data_path"])
+    return data_label(spec["train_data_path"], is_holdout=True) if spec["holdout"] else "no validation data"
 
 
 def run_inputs(paths: Sequence[Path]) -> list[str]:
     """The data that the runs' configs name, which a report reads."""
-    configs = [run.read(CONFIG) for run in find_runs(paths)]
-    return [config[key] for config in configs for key in ("train_data_path", "validation_data_path") if config.get(key)]
+    specs = [run.spec() for run in find_runs(paths)]
+    return [spec[key] for spec in specs for key in ("train_data_path", "validation_data_path") if spec[key]]
 
 
 def distinct(names: Sequence[str]) -> list[str]:

@@ -42,25 +42,25 @@ def render(table: Table, layout: Format) -> str:
     cells = [[" ".join(cell.split()) for cell in row] for row in table.cells]
     notes = [" ".join(note.split()) for note in table.notes]
     if layout is Format.MARKDOWN:
-        return (
-            "\n\n".join(
-                [markdown_table([list(map(_markdown_text, row)) for row in cells]), *map(_markdown_text, notes)]
-            )
-            + "\n"
-        )
+        escaped = [list(map(_markdown_text, row)) for row in cells]
+        return "\n\n".join([markdown_table(escaped), *map(_markdown_text, notes)]) + "\n"
+    alignments = ["left"] + ["right"] * (len(cells[0]) - 1)
     if layout is Format.LATEX:
-        header, *body = (" & ".join(cell.translate(str.maketrans(_LATEX)) for cell in row) + r" \\" for row in cells)
-        columns = "l" + "r" * (len(cells[0]) - 1)
-        lines = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *body, r"\hline", r"\end{tabular}"]
-        return "\n".join([*lines, *(f"% {note}" for note in notes)]) + "\n"
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in cells]
-    return "\n".join([lines[0], "-" * len(lines[0]), *lines[1:], *([""] if notes else []), *notes]) + "\n"
+        escaped = [[cell.translate(str.maketrans(_LATEX)) for cell in row] for row in cells]
+        return "\n".join([_tabulated(escaped, "latex_raw", alignments), *(f"% {note}" for note in notes)]) + "\n"
+    return "\n".join([_tabulated(cells, "simple", alignments), "", *notes]).rstrip() + "\n"
 
 
 def markdown_table(cells: list[list[str]]) -> str:
-    header, *body = ("| " + " | ".join(row) + " |" for row in cells)
-    return "\n".join([header, "|" + "---|" * len(cells[0]), *body])
+    """Its columns are not padded, since one long cell would widen every line."""
+    return _tabulated(cells, "github", None)
+
+
+def _tabulated(cells: list[list[str]], style: str, alignments: list[str] | None) -> str:
+    from tabulate import tabulate
+
+    padding = "left" if alignments else None
+    return tabulate(cells[1:], cells[0], style, disable_numparse=True, stralign=padding, colalign=alignments)
 
 
 def _markdown_text(text: str) -> str:

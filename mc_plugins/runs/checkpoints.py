@@ -1,106 +1,80 @@
-"""Checkpoints: safetensors files that carry a run's progress as JSON."""
+"""Checkpoints: safetensors files that hold a run's progress and the named state of each of its parts."""
 
-import dataclasses
 import json
 import logging
-import re
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-import torch
-from torch import Tensor
+import numpy as np
 
+from mc_plugins.archive import migrations
+from mc_plugins.archive.format import FORMAT_VERSION, NewerFormatError, stamped, version_of
+from mc_plugins.archive.migrations.format_1 import checkpoint_header
+from mc_plugins.archive.tensors import pack, prefixed, under, unpack
 from mc_plugins.errors import ArchiveError
+from mc_plugins.runs.names import CHECKPOINT
+from mc_plugins.runs.progress import Progress
 from mc_plugins.sources.files import write_bytes
-from mc_plugins.backends.torch_network import pack_tensors, unpack_tensors
-from mc_plugins.types import Json
+from mc_plugins.types import Array, Json
 
 logger = logging.getLogger(__name__)
 
-_NAME = re.compile(r"checkpoint_\d{6,}\.safetensors")
-_PROGRESS, _CHECKSUM, _FEATURIZER = "progress", "checksum", "featurizer/"
-
-
-@dataclasses.dataclass
-class Progress:
-    """Where a run stands. `history` has the metrics of each finished epoch; the next four are the open one's.
-
-    Of the model that it started from, it keeps the validation scores, each test question's F1, and the fingerprints.
-    """
-
-    history: list[Json] = dataclasses.field(default_factory=list)
-    batch: int = 0
-    loss_sum: float = 0.0
-    samples: int = 0
-    seconds: float = 0.0
-    initial: Json | None = None
-    setup: Json = dataclasses.field(default_factory=dict)
-    initial_test: list[float] = dataclasses.field(default_factory=list)
-    initial_seen: list[Json] = dataclasses.field(default_factory=list)
-
-    def after_epoch(self, metrics: Json) -> "Progress":
-        return dataclasses.replace(
-            self, history=[*self.history, metrics], batch=0, loss_sum=0.0, samples=0, seconds=0.0
-        )
-
-    @property
-    def epoch(self) -> int:
-        return len(self.history)
-
-    @property
-    def best(self) -> Json | None:
-        """The earliest epoch with the best validation F1; without validation, the last. None: the initial model."""
-        if not self.history or "validation_f1" not in self.history[0]:
-            return self.history[-1] if self.history else None
-        best = max(self.history, key=lambda metrics: metrics["validation_f1"])
-        return None if self.initial and self.initial["validation_f1"] >= best["validation_f1"] else best
-
-    @property
-    def epochs_since_best(self) -> int:
-        return self.epoch - 1 - (self.best["epoch"] if self.best else -1)
+_HEADER, _CHECKSUM, _FEATURIZER = "header", "checksum", "featurizer/"
 
 
 class Checkpoint(NamedTuple):
+    """`tensors` are as format `version` names them; `training_state` has them by today's names."""
+
     progress: Progress
+    callbacks: Mapping[str, Json]
     featurizer_files: Mapping[str, bytes]
-    tensors: Mapping[str, Tensor]
+    tensors: Mapping[str, Array]
+    version: int = FORMAT_VERSION
+
+    def training_state(self, order: migrations.ParameterOrder) -> Mapping[str, Array]:
+        tensors = self.tensors
+        for migration in migrations.since(self.version):
+            tensors = migration.training_state(tensors, order)
+        return tensors
 
     def to_bytes(self) -> bytes:
-        files = {_FEATURIZER + name: data for name, data in self.featurizer_files.items()}
-        files[_PROGRESS] = json.dumps(dataclasses.asdict(self.progress)).encode()
-        packed = {name: torch.frombuffer(bytearray(data), dtype=torch.uint8) for name, data in files.items()}
-        tensors = {name: tensor.cpu() for name, tensor in self.tensors.items()} | packed
-        return pack_tensors(tensors | {_CHECKSUM: _checksum(tensors)})
+        header = stamped({"progress": self.progress.to_json(), "callbacks": self.callbacks})
+        files = prefixed(_FEATURIZER, self.featurizer_files) | {_HEADER: json.dumps(header).encode()}
+        tensors = {**self.tensors, **{name: np.frombuffer(data, np.uint8) for name, data in files.items()}}
+        return pack(tensors | {_CHECKSUM: np.array(_checksum(tensors), np.int64)})
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Checkpoint":
-        tensors = unpack_tensors(data)
-        recorded = tensors.pop(_CHECKSUM, None)  # The first release wrote none.
-        if recorded is not None and recorded.tolist() != _checksum(tensors).tolist():
-            raise ArchiveError("its content does not match its checksum")
+    def from_bytes(cls, data: bytes, label: object = "the checkpoint") -> Self:
+        tensors = unpack(data, label)
+        recorded = tensors.pop(_CHECKSUM, None)
+        is_intact = recorded is not None and recorded.tolist() == _checksum(tensors)
         try:
-            progress = Progress(**json.loads(tensors.pop(_PROGRESS).numpy().tobytes()))
+            header = json.loads(tensors.pop(_HEADER).tobytes()) if _HEADER in tensors else checkpoint_header(tensors)
+            version = version_of(header, label)
+            if migrations.has_checksums(version) and not is_intact:
+                raise ArchiveError(f"{label} does not match its checksum")
+            files = {name: tensors.pop(_FEATURIZER + name).tobytes() for name in under(_FEATURIZER, tensors)}
+            for migration in migrations.since(version):
+                header, files = migration.checkpoint(header, files)
+            return cls(Progress.from_json(header["progress"]), header["callbacks"], files, tensors, version)
         except (KeyError, TypeError, ValueError) as error:
-            raise ArchiveError("it holds no readable progress") from error
-        names = [name for name in tensors if name.startswith(_FEATURIZER)]
-        files = {name.removeprefix(_FEATURIZER): tensors.pop(name).numpy().tobytes() for name in names}
-        return cls(progress, files, tensors)
+            raise ArchiveError(f"{label} holds no readable progress") from error
 
 
-def _checksum(tensors: Mapping[str, Tensor]) -> Tensor:
+def _checksum(tensors: Mapping[str, Array]) -> int:
     total = 0
-    for name, tensor in sorted(tensors.items()):
-        total = zlib.crc32(f"{name} {tensor.dtype} {list(tensor.shape)}".encode(), total)
-        total = zlib.crc32(tensor.reshape(-1).view(torch.uint8).numpy().data, total)
-    return torch.tensor(total)
+    for name, array in sorted(tensors.items()):
+        total = zlib.crc32(f"{name} {array.dtype.name} {list(array.shape)}".encode(), total)
+        total = zlib.crc32(array.ravel().view(np.uint8).data, total)
+    return total
 
 
 def checkpoint_paths(folder: Path) -> list[Path]:
     """Newest first."""
     return sorted(
-        (path for path in folder.glob("checkpoint_*") if _NAME.fullmatch(path.name)), key=_number, reverse=True
+        (path for path in folder.glob("checkpoint_*") if CHECKPOINT.fullmatch(path.name)), key=_number, reverse=True
     )
 
 
@@ -112,17 +86,31 @@ def save_checkpoint(folder: Path, data: bytes, keep: int) -> None:
 
 
 def newest_checkpoint(folder: Path) -> bytes:
-    """The newest whole checkpoint, or nothing. Damaged ones are set aside, so that pruning never prefers them."""
+    """The newest whole checkpoint, or nothing.
+
+    If there is one, the damaged ones after it are renamed, so that pruning never prefers them.
+    """
+    damaged: list[Path] = []
     for path in checkpoint_paths(folder):
         data = path.read_bytes()
-        try:
-            Checkpoint.from_bytes(data)
-        except ArchiveError:
-            logger.warning("%s is damaged; falling back to the checkpoint before it", path)
-            path.replace(path.with_suffix(".damaged"))
-        else:
-            return data
+        if _is_damaged(data, path):
+            damaged.append(path)
+            continue
+        for each in damaged:
+            logger.warning("%s is damaged; falling back to the checkpoint before it", each)
+            each.replace(each.with_suffix(".damaged"))
+        return data
     return b""
+
+
+def _is_damaged(data: bytes, path: Path) -> bool:
+    try:
+        Checkpoint.from_bytes(data, path)
+    except NewerFormatError:
+        raise
+    except ArchiveError:
+        return True
+    return False
 
 
 def _number(path: Path) -> int:

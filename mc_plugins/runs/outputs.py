@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from mc_plugins.errors import McError
-from mc_plugins.sources.locations import local_files
 from mc_plugins.runs.names import belongs_to_a_run
+from mc_plugins.sources.locations import local_files
 
 # Text written under one of these names would ruin the document that is there, or pass for one.
 _DOCUMENTS = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".docx", ".pdf", ".zip", ".gz")

@@ -17,7 +17,6 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from mc_plugins.sources.json_text import json_line, parse_json
 from mc_plugins.data.readers.fields import FieldNames
 from mc_plugins.errors import DataError
 from mc_plugins.inference import explanation
@@ -29,6 +28,7 @@ from mc_plugins.server.batcher import Batcher, QueueFullError
 from mc_plugins.server.metrics import Measured, Metrics
 from mc_plugins.server.origins import Access, OriginGuard
 from mc_plugins.server.worker import Conclusion
+from mc_plugins.sources.json_text import json_line, parse_json
 from mc_plugins.types import Json, Question
 from mc_plugins.version import VERSION
 
@@ -121,6 +121,7 @@ def create_app(predictors: Sequence[Predictor], limits: Limits, access: Access) 
     async def home() -> str:
         return page
 
+    schemas.describe_records(app)
     return app
 
 

@@ -1,47 +1,63 @@
-"""The OpenAPI description of what the routes take and give.
+"""What the routes take and give, for the OpenAPI description.
 
-Records are checked by the code that checks them for `mcrun predict`, so these schemas only describe.
+Records are checked by the code that checks them for `mcrun predict`, so these models only describe.
 """
+
+from typing import Annotated, Any
+
+from fastapi import FastAPI
+from pydantic import BaseModel, Field, TypeAdapter
 
 from mc_plugins.types import Json
 
-_TEXT = {"type": "string", "minLength": 1}
-_OFFSET = {"type": ["integer", "null"], "description": "In code points; null in an abstention."}
-_SPAN_FIELDS = {
-    "answer": {"type": "string"},
-    "start": _OFFSET,
-    "end": _OFFSET,
-    "score": {"type": "number", "minimum": 0, "maximum": 1},
-    "context_index": {"type": ["integer", "null"], "description": "Which of `contexts` holds the answer."},
-}
-_SPAN = {"type": "object", "properties": _SPAN_FIELDS, "required": ["answer", "start", "end", "score"]}
-_SPANS = {"type": "array", "items": _SPAN}
-_ANSWER = _SPAN | {"properties": {"id": {}, **_SPAN_FIELDS, "answers": _SPANS}}
-_ERROR = {"type": "object", "properties": {"id": {}, "error": {"type": "string"}}, "required": ["error"]}
-_RECORD = {
-    "type": "object",
-    "properties": {
-        "id": {"description": "Any JSON value. It is echoed."},
-        "question": _TEXT,
-        "context": _TEXT,
-        "passage": _TEXT | {"description": "Another name for `context`."},
-        "contexts": {"type": "array", "items": {"type": "string"}, "minItems": 1},
-    },
-    "required": ["question"],
-    "anyOf": [{"required": [name]} for name in ("context", "passage", "contexts")],
-    "examples": [{"question": "When did the bridge open?", "context": "The bridge opened in 1932."}],
-}
-_EXPLANATION = {
-    "type": "object",
-    "properties": {
-        "question": _TEXT,
-        "context": _TEXT,
-        "answers": _SPANS,
-        **dict.fromkeys(["tokens", "question_tokens"], {"type": "array", "description": "[start, end] of each token."}),  # noqa: RUF024
-        "token_maps": {"type": "object", "description": "By name, a value for each token."},
-        "attention_maps": {"type": "object", "description": "By name, a row for each token of the passage."},
-    },
-}
+_Text = Annotated[str, Field(min_length=1)]
+_Offset = Annotated[int | None, Field(description="In code points; null in an abstention.")]
+_Tokens = Annotated[list[list[int]], Field(description="[start, end] of each token.")]
+
+
+class _Asking(BaseModel):
+    id: Any = Field(None, description="Any JSON value. It is echoed.")
+    question: _Text = Field(examples=["When did the bridge open?"])
+
+
+class OneContext(_Asking):
+    context: _Text = Field(description="It may also be named `passage`.", examples=["The bridge opened in 1932."])
+
+
+class SeveralContexts(_Asking):
+    contexts: list[str] = Field(min_length=1)
+
+
+class Span(BaseModel):
+    answer: str
+    start: _Offset
+    end: _Offset
+    score: float = Field(ge=0, le=1)
+    context_index: int | None = Field(None, description="Which of `contexts` holds the answer.")
+
+
+class Answer(Span):
+    id: Any = None
+    answers: list[Span] = Field([], description="With `top_k`, that many different answers at most, best first.")
+
+
+class Error(BaseModel):
+    id: Any = None
+    error: str
+
+
+class Explanation(BaseModel):
+    question: str
+    context: str
+    answers: list[Span]
+    tokens: _Tokens
+    question_tokens: _Tokens
+    token_maps: dict[str, list[float]] = Field(description="By name, a value for each token.")
+    attention_maps: dict[str, list[list[float]]] = Field(description="By name, a row for each token of the passage.")
+
+
+_Record = OneContext | SeveralContexts
+_BadRecord = Annotated[Any, Field(description="In a list, a bad record gets its error and the others their answers.")]
 _FAILURES = {
     400: "The body is not JSON.",
     401: "The bearer token is missing or wrong.",
@@ -52,25 +68,23 @@ _FAILURES = {
 }
 
 
-def _route(takes: Json, gives: Json) -> Json:
-    def content(schema: Json) -> Json:
-        return {"content": {"application/json": {"schema": schema}}}
+def _schema_of(annotation: Any) -> Json:
+    return TypeAdapter(annotation).json_schema(ref_template="#/components/schemas/{model}")
 
-    failures = {status: {"description": text, **content(_ERROR)} for status, text in _FAILURES.items()}
+
+def _route(takes: Any, gives: Any) -> Json:
+    schema = {key: value for key, value in _schema_of(takes).items() if key != "$defs"}
     return {
-        "openapi_extra": {"requestBody": {"required": True, **content(takes)}},
-        "responses": {200: content(gives), **failures},
-        "response_model": None,
+        "openapi_extra": {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}},
+        "responses": {status: {"description": text, "model": Error} for status, text in _FAILURES.items()},
+        "response_model": gives,
     }
 
 
-PREDICT = _route(
-    {
-        "anyOf": [
-            _RECORD,
-            {"type": "array", "items": {"anyOf": [_RECORD, {"description": "A bad record gets its error."}]}},
-        ]
-    },
-    {"anyOf": [_ANSWER, {"type": "array", "items": {"anyOf": [_ANSWER, _ERROR]}}]},
-)
-EXPLAIN = _route(_RECORD, _EXPLANATION)
+PREDICT = _route(_Record | list[_Record | _BadRecord], Answer | list[Answer | Error])
+EXPLAIN = _route(_Record, Explanation)
+
+
+def describe_records(app: FastAPI) -> None:
+    """FastAPI does not parse the requests, so their models must be added to its description."""
+    app.openapi()["components"]["schemas"].update(_schema_of(_Record)["$defs"])

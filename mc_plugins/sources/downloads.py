@@ -6,7 +6,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mc_plugins.errors import DataError
-from mc_plugins.sources.locations import cached_path, file_name, is_url, local_path, split_zip, stand_in, without_secrets
+from mc_plugins.sources.locations import (
+    cached_path,
+    file_name,
+    is_url,
+    local_path,
+    split_zip,
+    stand_in,
+    without_secrets,
+)
 from mc_plugins.sources.muting import muted
 
 logger = logging.getLogger(__name__)

@@ -122,6 +122,10 @@ def _settle(folder: Path) -> None:
             shutil.rmtree(path)
 
 
-def file_checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def file_checksum(*paths: Path) -> str:
+    """SHA-256 of the files' content, one after another."""
+    digest = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    return digest.hexdigest()

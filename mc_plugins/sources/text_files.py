@@ -12,8 +12,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any, TextIO
 
-from mc_plugins.sources.downloads import locate
 from mc_plugins.errors import ConfigError, DataError
+from mc_plugins.sources.downloads import locate
 from mc_plugins.sources.limits import RECORD_SIZE, UNPACKED_SIZE
 
 STANDARD_INPUT = "-"
@@ -27,7 +27,8 @@ _NOT_TEXT = {
     b"ARROW1": "an Arrow file, which is not read; save it as Parquet or JSON lines",
     b"\xff\xff\xff\xff": "an Arrow file, which is not read; save it as Parquet or JSON lines",
 }
-_UNDECODED = re.compile("[\udc80-\udcff]")
+SURROGATE = re.compile("[\ud800-\udfff]")
+"""No character: half of a pair that JSON has spelled, or a byte that `surrogateescape` could not decode."""
 
 
 class BoundedGzip(gzip.GzipFile):
@@ -106,8 +107,8 @@ def wrong_encoding(encoding: str | None) -> str:
 
 
 def has_bad_bytes(text: str) -> bool:
-    """Whether text that was opened with `surrogateescape` holds bytes that its encoding does not have."""
-    return not text.isascii() and _UNDECODED.search(text) is not None
+    """Whether text holds a surrogate, as it does for a byte that its encoding does not have."""
+    return not text.isascii() and SURROGATE.search(text) is not None
 
 
 def read_text(location: str | Path, encoding: str | None = None) -> str:

@@ -6,15 +6,13 @@ import numpy as np
 
 from mc_plugins.config.overrides import apply_overrides
 from mc_plugins.data.readers import base
-from mc_plugins.data.features.words import MIN_WORD_PASSAGES, WordFeaturizer
-from mc_plugins.archive.container import CONFIG
-from mc_plugins.inference.loading import load_model, reader_of
+from mc_plugins.inference.loading import load_model
+from mc_plugins.inference.model_data import reader_of
+from mc_plugins.runs.folder import RunFolder
 from mc_plugins.sources.muting import muted
 from mc_plugins.training.callbacks.final_test import FEWEST_PASSAGES, FEWEST_QUESTIONS
-from mc_plugins.runs.folder import RunFolder
 from mc_plugins.types import Example, Json
 
-_MIN_WORD_COUNT = 5
 _MANY_QUESTIONS = 2000
 _PULL = 0.15  # Chosen on generated forms and on builtin's held-out training articles.
 
@@ -25,10 +23,12 @@ def finetuning_config(model: str, data: str, layers: Sequence[Json], resumed: Ru
     A run that is `resumed` keeps the config that it began with, whichever release chose that.
     """
     overrides = apply_overrides({}, *layers)
-    if resumed and (resumed.path / CONFIG).exists():
-        return apply_overrides(resumed.read(CONFIG), {"initial_model": model, "train_data_path": data}, *layers)
-    loaded = load_model(model, {key: overrides[key] for key in overrides.keys() & {"dataset_reader"}}, device="cpu")
-    featurizer, decoding, reader_spec = loaded.predictor.featurizer, loaded.predictor.decoding, loaded.reader_spec(data)
+    if resumed and resumed.has_spec:
+        return apply_overrides(resumed.spec(), {"initial_model": model, "train_data_path": data}, *layers)
+    named_reader = {key: overrides[key] for key in overrides.keys() & {"dataset_reader"}}
+    loaded = load_model(model, named_reader, device="cpu", on_torch=True)
+    featurizer, decoding = loaded.predictor.featurizer, loaded.predictor.decoding
+    reader_spec = loaded.data.reader_spec(data)
     with muted(base.logger):  # Training reads the file again, and gives the notices then.
         examples = list(reader_of(reader_spec).read(data))
     # Of one document, only questions can be held out.
@@ -38,13 +38,14 @@ def finetuning_config(model: str, data: str, layers: Sequence[Json], resumed: Ru
     longest = max((example.context for example in examples), key=len, default="")
     has_long_passages = len(featurizer.encode(longest).ids) > 2 * featurizer.window_tokens
     lengths = [len(featurizer.encode(example.answers[0].text).ids) for example in examples if example.answers]
-    is_recurrent = isinstance(featurizer, WordFeaturizer)
+    is_small = featurizer.feeds_small_models
 
-    config: Json = {key: loaded.config[key] for key in ("featurizer", "model", "decoding") if key in loaded.config}
+    config: Json = {key: loaded.spec[key] for key in ("featurizer", "model", "decoding", "frozen_tables")}
     fitted = {
         "initial_model": model,
         "train_data_path": data,
         "dataset_reader": reader_spec,
+        "featurizer": featurizer.finetuning_overrides(),
         "holdout": None if overrides.get("validation_data_path") else holdout,
         "test_holdout": _test_holdout(examples),
         "scoring": {"by_character": loaded.scoring.by_character},
@@ -57,20 +58,15 @@ def finetuning_config(model: str, data: str, layers: Sequence[Json], resumed: Ru
         },
         "data_loader": {"batch_size": 16, "negatives": 2.0 if has_long_passages else 0.25},
         "trainer": {
-            "num_epochs": 8 if is_recurrent else 3,
+            "num_epochs": 8 if is_small else 3,
             "patience": 3 if validates else None,
-            "optimizer": {"type": "adam", "lr": 1e-3 if is_recurrent else 3e-5},
+            "optimizer": {"type": "adam", "lr": 1e-3 if is_small else 3e-5},
             "learning_rate_scheduler": {"type": "linear", "warmup": 0.1},
-            "pull_to_initial": _PULL if is_recurrent else 0.0,
-            "grad_norm": 5 if is_recurrent else 1,
+            "pull_to_initial": _PULL if is_small else 0.0,
+            "grad_norm": 5 if is_small else 1,
             "train_sample": 0,
         },
     }
-    if isinstance(featurizer, WordFeaturizer):
-        # However the model counted its own words, the user's may be private.
-        fitted["featurizer"] = {"min_word_passages": MIN_WORD_PASSAGES}
-        if featurizer.min_word_count:
-            fitted["featurizer"]["min_word_count"] = min(featurizer.min_word_count, _MIN_WORD_COUNT)
     return apply_overrides(config, fitted, *layers)
 
 

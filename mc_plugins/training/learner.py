@@ -1,42 +1,30 @@
 """One step of optimisation, and all the tensors that the next step depends on."""
 
-import dataclasses
 import functools
-import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
+from mc_plugins.archive.migrations import ParameterOrder
+from mc_plugins.archive.tensors import prefixed, under
 from mc_plugins.backends.hardware import autocast
-from mc_plugins.backends.torch_network import distinct_state, load_state, to_tensors
+from mc_plugins.backends.torch_network import to_tensors
+from mc_plugins.backends.torch_weights import distinct_state, load_state
+from mc_plugins.errors import ConfigError
 from mc_plugins.models import Model
-from mc_plugins.nn import SpanLogits
-from mc_plugins.nn.masking import EXCLUDED
-from mc_plugins.training.tuned import graphs
-from mc_plugins.training.optimizers.averaging import WeightAverage
-from mc_plugins.training.tuned.capture_check import why_not_capturable
-from mc_plugins.training.optimizers.loss_scaling import LossScaler
+from mc_plugins.training.losses import Positions
 from mc_plugins.training.optimizers import trainable
-from mc_plugins.training.pieces import FILLER, STEP_SIZE, TARGETS, Collator
-from mc_plugins.training.samples import Sample
+from mc_plugins.training.optimizers.averaging import WeightAverage
+from mc_plugins.training.optimizers.loss_scaling import LossScaler
+from mc_plugins.training.optimizers.named_state import load_named_state, named_state, parameter_names
+from mc_plugins.training.pieces import REAL_ROWS, STEP_SIZE, TARGETS
+from mc_plugins.training.processes.workers import Workers
 from mc_plugins.training.seeding import seed_all
 from mc_plugins.training.settings import Experiment
-from mc_plugins.training.processes.workers import Workers
+from mc_plugins.training.tuned.graphs import Graphs
 from mc_plugins.types import Batch
-
-logger = logging.getLogger(__name__)
-
-
-def span_loss(logits: SpanLogits, mask: Tensor, targets: Tensor, no_answer: bool) -> Tensor:
-    """The two cross-entropies, summed over the batch. A target of -1 is the position before the first token."""
-    scores = torch.stack([logits.start, logits.end], dim=1).float().masked_fill(~mask.unsqueeze(1), EXCLUDED)
-    scores = functional.pad(scores, (1, 0), value=0.0 if no_answer else EXCLUDED)
-    return functional.cross_entropy(
-        scores.flatten(0, 1), targets.flatten() + 1, ignore_index=FILLER + 1, reduction="sum"
-    )
 
 
 class Learner:
@@ -45,14 +33,14 @@ class Learner:
         self.model = model.to(workers.device)
         self.workers = workers
         self.precision = precision
+        self.graphs: Graphs | None = None
         settings, parameters = experiment.trainer, trainable(model)
-        self.collator = Collator(experiment, workers)
-        self.graphs: graphs.Graphs | None = None
+        self._names: dict[Tensor, str] = {parameter: name for name, parameter in model.named_parameters()}
         self._optimizers = settings.optimizer.create(model)
         self._rates = [(group, group["lr"]) for optimizer in self._optimizers for group in optimizer.param_groups]
         self._average = WeightAverage(parameters, settings.moving_average) if settings.moving_average else None
         self._parameters = parameters
-        self._anchors = [parameter.detach().clone() for parameter in parameters if settings.pull_to_initial]
+        self._anchors = [parameter.detach().clone() for parameter in parameters] if settings.pull_to_initial else []
         self._scaler = LossScaler(workers.device) if precision == "fp16" else None
         # All gradients and the loss lie in one buffer. Workers exchange it whole, so a parameter that got no
         # gradient adds zeros instead of leaving the others waiting.
@@ -62,30 +50,12 @@ class Learner:
         for parameter, gradient in zip(parameters, self._gradients.split(sizes), strict=True):
             parameter.grad = gradient.view_as(parameter)
 
-    def tune(self, samples: Sequence[Sample]) -> None:
-        """Moves to padded batches and CUDA graphs, or says why the plain step stays."""
-        recorder = graphs.recorder_for(self.workers.device)
-        if recorder is None:
-            logger.warning("trainer.compile needs a CUDA card; training with the plain step")
-            return
-        padded = dataclasses.replace(self.collator, padded=True)
-        reason = why_not_capturable(self.model, self._add_gradients, padded, samples, recorder)
-        if reason := next(filter(None, self.workers.gather(reason)), None):
-            logger.warning("training with the plain step, since this model cannot be captured: %s", reason)
-            return
-        self.collator = padded
-        self.graphs = graphs.Graphs(self._add_gradients, recorder, self.workers.device)
-
     @property
     def is_tuned(self) -> bool:
         return self.graphs is not None
 
-    def step(self, samples: Sequence[Sample], number: int, total_steps: int) -> Tensor:
+    def step(self, pieces: Sequence[Batch], number: int, total_steps: int) -> Tensor:
         """Trains on one global batch and returns its summed loss, without waiting for the device."""
-        return self.step_on(self.collator.pieces(samples), number, total_steps)
-
-    def step_on(self, pieces: Sequence[Batch], number: int, total_steps: int) -> Tensor:
-        """`step`, for samples that the collator has seen already."""
         settings, workers = self.experiment.trainer, self.workers
         # Random numbers follow from the step, so a checkpoint needs no generator's state.
         seed_all(self.experiment.random_seed, number, workers.rank, device=workers.device)
@@ -93,7 +63,7 @@ class Learner:
         self._buffer.zero_()
         for piece in pieces:
             if self.graphs is None:
-                self._add_gradients(to_tensors(piece, workers.device))
+                self.add_gradients(to_tensors(piece, workers.device))
             else:
                 self.graphs.run(piece)
         workers.add_up(self._buffer)
@@ -110,13 +80,16 @@ class Learner:
             self._average.update(number)
         return self._loss.clone()
 
-    def _add_gradients(self, piece: Mapping[str, Tensor]) -> None:
-        batch = dict(piece)
-        targets, step_size = batch.pop(TARGETS), batch.pop(STEP_SIZE)
+    def add_gradients(self, piece: Mapping[str, Tensor]) -> None:
+        batch = {name: tensor for name, tensor in piece.items() if not name.startswith((TARGETS, REAL_ROWS, STEP_SIZE))}
         with autocast(self.workers.device, self.precision):
             logits = self.model(batch)
-        loss = span_loss(logits, batch["passage_mask"], targets, self.experiment.decoding.no_answer)
-        share = loss / step_size
+        positions = Positions.of(logits, batch["passage_mask"], self.experiment.decoding.no_answer)
+        losses = self.experiment.trainer.loss(positions, under(TARGETS, piece))
+        if losses.shape != piece[REAL_ROWS].shape:
+            raise ConfigError(f"trainer.loss: a loss gives one value for each row, not the shape {list(losses.shape)}")
+        loss = (losses * piece[REAL_ROWS]).sum()
+        share = loss / piece[STEP_SIZE]
         torch.autograd.backward(share * self._scaler.scale if self._scaler else share)
         self._loss += loss.detach()
 
@@ -146,34 +119,31 @@ class Learner:
         return bool(torch.stack([parameter.isfinite().all() for parameter in self._parameters]).all())
 
     def state(self) -> dict[str, Tensor]:
-        tensors = {f"model/{name}": tensor for name, tensor in distinct_state(self.model).items()}
-        tensors |= self._copies_of_weights()
-        for number, optimizer in enumerate(self._optimizers):
-            for index, entries in optimizer.state_dict()["state"].items():
-                for key, value in entries.items():
-                    tensors[f"optimizer{number}/{index}/{key}"] = torch.as_tensor(value)
+        """Every tensor that the next step depends on, under the name of the parameter that it belongs to."""
+        tensors = prefixed("model/", distinct_state(self.model)) | self._copies_of_weights()
+        for optimizer in self._optimizers:
+            tensors |= prefixed("optimizer/", named_state(optimizer, self._names))
         if self._scaler:
-            tensors |= {f"scaler/{key}": value for key, value in self._scaler.state().items()}
+            tensors |= prefixed("scaler/", self._scaler.state())
         return tensors
+
+    def restore(self, tensors: Mapping[str, Tensor]) -> None:
+        load_state(self.model, under("model/", tensors))
+        for name, value in self._copies_of_weights().items():
+            value.copy_(tensors[name])
+        for optimizer in self._optimizers:
+            load_named_state(optimizer, self._names, under("optimizer/", tensors))
+        if self._scaler:
+            self._scaler.restore(under("scaler/", tensors))
+
+    def parameter_order(self) -> ParameterOrder:
+        by_optimizer = [parameter_names(optimizer, self._names) for optimizer in self._optimizers]
+        return ParameterOrder([self._names[parameter] for parameter in self._parameters], by_optimizer)
 
     def _copies_of_weights(self) -> dict[str, Tensor]:
         kinds = {"average": self._average.values if self._average else [], "anchor": self._anchors}
-        return {f"{kind}/{index}": value for kind, values in kinds.items() for index, value in enumerate(values)}
-
-    def restore(self, tensors: Mapping[str, Tensor]) -> None:
-        def under(prefix: str) -> dict[str, Tensor]:
-            return {name.removeprefix(prefix): value for name, value in tensors.items() if name.startswith(prefix)}
-
-        load_state(self.model, under("model/"))
-        for name, value in self._copies_of_weights().items():
-            value.copy_(tensors[name])
-        for number, optimizer in enumerate(self._optimizers):
-            state: dict[int, dict[str, Tensor]] = {}
-            for name, value in under(f"optimizer{number}/").items():
-                place, key = name.split("/")
-                state.setdefault(int(place), {})[key] = value.clone()
-            groups = optimizer.param_groups
-            optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
-            optimizer.param_groups = groups  # Loading copies the groups, and the schedule writes to ours.
-        if self._scaler:
-            self._scaler.restore(under("scaler/"))
+        return {
+            f"{kind}/{self._names[parameter]}": value
+            for kind, values in kinds.items()
+            for parameter, value in zip(self._parameters, values, strict=False)
+        }

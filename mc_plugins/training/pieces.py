@@ -6,18 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mc_plugins.archive.tensors import prefixed
 from mc_plugins.data.features.batching import bounded_batches
-from mc_plugins.data.features.featurizer import pad_axis, power_of_two
+from mc_plugins.data.features.padding import power_of_two
+from mc_plugins.training.processes.workers import Workers
 from mc_plugins.training.samples import Sample
 from mc_plugins.training.settings import Experiment
-from mc_plugins.training.processes.workers import Workers
 from mc_plugins.types import Batch
 
-TARGETS, STEP_SIZE = "step/targets", "step/size"
-"""What a piece holds beside the model's inputs: each row's first and last token, and the step's number of samples."""
-
-FILLER = -2
-"""The target of a row that only fills a shape. It adds nothing to the loss."""
+TARGETS, REAL_ROWS, STEP_SIZE = "step/targets/", "step/real_rows", "step/size"
+"""What a piece holds beside the model's inputs: the loss's targets under a prefix, which rows do more than fill a
+shape, and the step's number of samples."""
 
 _CPU_MAX_TOKENS = 8192
 _PADDING_ALLOWANCE = 9 / 8
@@ -41,17 +40,16 @@ class Collator:
         return [self.piece([mine[row] for row in group], len(samples)) for group in groups]
 
     def piece(self, samples: Sequence[Sample], step_size: int) -> Batch:
-        featurizer = self.experiment.featurizer
-        windows = [sample.window for sample in samples]
-        targets = np.array([(sample.start, sample.end) for sample in samples])
-        if self.padded:
-            rows = self._padded_rows(len(samples))
-            # A copy of a real row fills the shape, since a model need not be finite on an empty one.
-            batch = featurizer.padded(featurizer.collate(windows + windows[:1] * (rows - len(samples))))
-            targets = pad_axis(targets, 0, rows, FILLER)
-        else:
-            batch = featurizer.collate(windows)
-        return batch | {TARGETS: targets, STEP_SIZE: np.array(step_size, np.float32)}
+        featurizer, rows = self.experiment.featurizer, list(samples)
+        if self.padded:  # A copy of a real row fills the shape, since a model need not be finite on an empty one.
+            rows += [samples[0]] * (self._padded_rows(len(samples)) - len(samples))
+        batch = featurizer.collate([sample.window for sample in rows])
+        return {
+            **(featurizer.padded(batch) if self.padded else batch),
+            **prefixed(TARGETS, self.experiment.trainer.loss.targets(rows)),
+            REAL_ROWS: np.arange(len(rows)) < len(samples),
+            STEP_SIZE: np.array(step_size, np.float32),
+        }
 
     def _padded_rows(self, rows: int) -> int:
         full = math.ceil(self.experiment.data_loader.batch_size / self.workers.count)

@@ -1,23 +1,28 @@
 """From a config to everything that its first step needs."""
 
 import dataclasses
+import functools
+import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
-from mc_plugins.config import build
+from mc_plugins.backends.torch_network import torch_model
+from mc_plugins.backends.torch_weights import distinct_state, load_state, round_frozen_tables
+from mc_plugins.data.fingerprints import TRAINING, VALIDATION, fingerprints
 from mc_plugins.data.readers.labelled import checksum, read_dataset
-from mc_plugins.data.features.words import WordFeaturizer
-from mc_plugins.sources.files import file_checksum
-from mc_plugins.inference.loading import LoadedModel, model_path
-from mc_plugins.backends.torch_network import distinct_state, load_state, torch_model
-from mc_plugins.sources.locations import local_files
+from mc_plugins.inference.loading import LoadedModel
+from mc_plugins.inference.model_names import model_path
 from mc_plugins.models import Model
-from mc_plugins.training.samples import TrainingSet, in_normal_form
+from mc_plugins.sources.files import file_checksum
+from mc_plugins.sources.locations import local_files
 from mc_plugins.training.seeding import seed_all
 from mc_plugins.training.settings import Experiment
+from mc_plugins.training.training_set import TrainingSet, in_normal_form
 from mc_plugins.types import Example, Json
 
 T = TypeVar("T")
+
+_CHARACTERS_A_QUESTION = 1000
 
 
 class Splits(NamedTuple):
@@ -43,24 +48,21 @@ class Prepared:
     train_sample: list[Example]
     test: list[Example]
 
-
-def check_experiment(config: Json) -> Experiment:
-    """Builds every part. A word model's widths do not depend on its vocabulary, so it is built on an empty one."""
-    experiment = build(Experiment, config)
-    if isinstance(experiment.featurizer, WordFeaturizer):
-        experiment.model(inputs=experiment.featurizer.inputs())
-    return experiment
+    @functools.cached_property
+    def fingerprints(self) -> list[Json]:
+        """Those of the training questions, and then of the validation questions if there are any."""
+        uses = {TRAINING: self.training.examples, VALIDATION: self.validation}
+        return [fingerprints(examples, use) for use, examples in uses.items() if examples]
 
 
-def read_splits(experiment: Experiment, recorded: Json | None = None) -> Splits:
-    """`recorded` is what the run's folder says of its data, if it has begun."""
+def read_splits(experiment: Experiment) -> Splits:
     train = read_dataset(experiment.train_data_path, experiment.dataset_reader).examples
     validation: list[Example] = []
     test: list[Example] = []
     if experiment.test_holdout:
         train, test = experiment.test_holdout.split(train)
     if experiment.holdout:
-        train, validation = experiment.holdout.split(train, (recorded or {}).get("validation", {}).get("sha256"))
+        train, validation = experiment.holdout.split(train)
     if experiment.validation_data_path:
         validation = read_dataset(experiment.validation_data_path, experiment.dataset_reader).examples
     return Splits(_spread(train, max(1, round(len(train) * experiment.training_filter.fraction))), validation, test)
@@ -68,9 +70,7 @@ def read_splits(experiment: Experiment, recorded: Json | None = None) -> Splits:
 
 def other_inputs(experiment: Experiment) -> dict[str, str]:
     """The locations of what a run reads only at its start: word vectors, and a model that is a file."""
-    featurizer, inputs = experiment.featurizer, {}
-    if isinstance(featurizer, WordFeaturizer) and featurizer.vector_file:
-        inputs["vectors"] = featurizer.vector_file.path
+    inputs = experiment.featurizer.source_files()
     if experiment.initial_model and (path := model_path(experiment.initial_model)):
         inputs["initial_model"] = str(path)
     return inputs
@@ -99,14 +99,19 @@ def prepare(
     seed_all(experiment.random_seed)
     model = experiment.model(inputs=featurizer.inputs())
     if initial:
-        load_state(model, distinct_state(torch_model(initial.predictor.network, "fine-tuning")), grow=True)
+        load_state(model, distinct_state(torch_model(initial.predictor.network)), grow=True)
+    round_frozen_tables(model, experiment.frozen_tables)
     negatives = experiment.data_loader.negatives if experiment.decoding.no_answer else None
     training = TrainingSet(train, featurizer, experiment.training_filter, negatives)
-    # The sample holds no more text than that many SQuAD questions would, or long documents would take hours.
-    sample = _spread(training.examples, experiment.trainer.train_sample)
-    size = sum(len(example.context) for example in sample)
-    sample = _spread(sample, -(-len(sample) * 1000 * experiment.trainer.train_sample // max(size, 1)))
+    sample = _train_sample(training.examples, experiment.trainer.train_sample)
     return Prepared(experiment, model, training, splits.validation, sample, splits.test)
+
+
+def _train_sample(examples: Sequence[Example], count: int) -> list[Example]:
+    """It holds no more text than that many SQuAD questions would, or long documents would take hours."""
+    sample = _spread(examples, count)
+    characters = max(1, sum(len(example.context) for example in sample))
+    return _spread(sample, math.ceil(len(sample) * count * _CHARACTERS_A_QUESTION / characters))
 
 
 def _spread(items: Sequence[T], count: int) -> list[T]:

@@ -3,33 +3,35 @@
 import contextlib
 import errno
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import torch
 
-from mc_plugins.config.overrides import differences
-from mc_plugins.errors import TrainingError
 from mc_plugins.backends.hardware import choose_precision, describe
-from mc_plugins.inference.loading import load_model
-from mc_plugins.runs.names import RUN
-from mc_plugins.runs.checkpoints import Checkpoint, Progress, newest_checkpoint
+from mc_plugins.backends.torch_weights import as_tensors
+from mc_plugins.config.differences import differences
+from mc_plugins.errors import TrainingError
+from mc_plugins.inference.loading import LoadedModel, load_model
+from mc_plugins.runs.checkpoints import Checkpoint, checkpoint_paths, newest_checkpoint
+from mc_plugins.runs.claiming import begin, claimed, refuse_own_files
+from mc_plugins.runs.folder import RunFolder, RunRecord
+from mc_plugins.runs.log import run_log
+from mc_plugins.runs.names import LOG
+from mc_plugins.runs.progress import Progress
+from mc_plugins.runs.recovery import check_same_data, resumed_spec, still_defaulted
+from mc_plugins.training.callbacks import Callback
+from mc_plugins.training.callbacks.standard import callbacks_of
 from mc_plugins.training.learner import Learner
 from mc_plugins.training.optimizers import trainable
-from mc_plugins.training.preparation import (
-    Prepared,
-    check_experiment,
-    input_checksums,
-    other_inputs,
-    prepare,
-    read_splits,
-)
-from mc_plugins.runs.folder import LOG, RunFolder
-from mc_plugins.runs.log import run_log
-from mc_plugins.training.seeding import generators_kept
+from mc_plugins.training.pieces import Collator
+from mc_plugins.training.preparation import Prepared, input_checksums, other_inputs, prepare, read_splits
 from mc_plugins.training.processes.time_slot import TimeSlot
-from mc_plugins.training.trainer import Trainer
 from mc_plugins.training.processes.workers import Workers, join_workers
+from mc_plugins.training.seeding import generators_kept
+from mc_plugins.training.settings import Experiment
+from mc_plugins.training.trainer import Trainer
+from mc_plugins.training.tuned.switching import tune
 from mc_plugins.types import Json
 
 logger = logging.getLogger(__name__)
@@ -39,60 +41,49 @@ logger = logging.getLogger(__name__)
 def run_training(
     config: Json, path: Path, slot: TimeSlot, recover: bool = False, force: bool = False, device: str | None = None
 ) -> Json:
-    """Trains, or goes on training, and returns the content of `metrics.json`."""
+    """Trains, or resumes training, and returns the content of `metrics.json`."""
     if slot.is_limited and force:
-        raise TrainingError("--max-minutes goes on with a run, and --force would delete it each time; give one of them")
+        raise TrainingError("--max-minutes resumes a run, and --force would delete it each time; give one of them")
     recover = recover or slot.is_limited
-    experiment, folder = check_experiment(config), RunFolder(path)
-    inputs = {} if recover and folder.is_run else other_inputs(experiment)
-    if "initial_model" in inputs and Path(inputs["initial_model"]).resolve().parent == path.resolve():
-        raise TrainingError(f"{path} holds the model to start from; choose another folder with -s")
-    folder.refuse_own_files([experiment.train_data_path, experiment.validation_data_path or "", *inputs.values()])
+    experiment, folder = Experiment.from_config(config), RunFolder(path)
+    _protect_inputs(experiment, folder, is_resumed=recover and folder.is_run)
     with join_workers(device) as workers, contextlib.ExitStack() as stack:
         stack.enter_context(_explained_failures(path))
         stack.enter_context(generators_kept(workers.device))
         if workers.is_first:
-            stack.enter_context(folder.claimed(recover, force))
+            stack.enter_context(claimed(folder, recover, force))
             log_to = stack.enter_context(run_log())
-        is_recovering = recover and workers.is_first and folder.is_run
-        if is_recovering:
-            folder.check_same_config(config)
-        recorded = workers.gather(folder.read(RUN) if is_recovering else {})[0]
-        splits = read_splits(experiment, recorded.get("data"))
+        experiment, checkpoint = _recovered(experiment, folder, workers, recover)
+        splits = read_splits(experiment)
         data = splits.record()
-        if is_recovering:
-            folder.check_same_data(data)
-        if any(other != [config, data] for other in workers.gather([config, data])):
-            raise TrainingError("the workers have different configs or data; give every machine the same files")
-        checkpoint = _share_checkpoint(folder, workers, is_recovering)
-        if is_recovering and not checkpoint:
-            logger.info("%s has no checkpoint yet; starting from the beginning", path)
-        starts_from_model = experiment.initial_model is not None and checkpoint is None
-        initial = load_model(str(experiment.initial_model), device=str(workers.device)) if starts_from_model else None
+        if checkpoint and workers.is_first:
+            check_same_data(folder, data)
+        _require_agreement(workers, data)
+        initial = None if checkpoint else _initial_model(experiment, str(workers.device))
         prepared = prepare(experiment, splits, checkpoint.featurizer_files if checkpoint else None, initial)
-        learner = Learner(
-            experiment, prepared.model, workers, choose_precision(experiment.trainer.precision, workers.device)
-        )
-
+        precision = choose_precision(experiment.trainer.precision, workers.device)
+        learner, collator = Learner(experiment, prepared.model, workers, precision), Collator(experiment, workers)
         if experiment.trainer.compile:
-            learner.tune(prepared.training.samples)
-        setup = _setup(learner)
+            collator = tune(learner, collator, prepared.training.samples)
+        setup, callbacks = _setup(learner), callbacks_of(prepared, data, workers.device) if workers.is_first else {}
+        progress = _resume(checkpoint, learner, callbacks, setup) if checkpoint else Progress(setup)
         if workers.is_first:
+            if checkpoint:
+                record = RunRecord(data, folder.record().inputs, setup, still_defaulted(folder, experiment.spec))
+            else:
+                record = RunRecord(data, input_checksums(experiment), setup, experiment.defaulted)
             # Only now, when the config and the data have proved sound, does --force delete anything.
-            checksums = recorded.get("inputs", {}) if checkpoint else input_checksums(experiment)
-            folder.begin(config, {"data": data, "inputs": checksums, "setup": setup}, replace=force)
+            begin(folder, experiment.spec, record, replace=force)
             log_to(path / LOG)
-        progress = _resume(checkpoint, learner, setup) if checkpoint else Progress(setup=setup)
         del checkpoint
-        logger.info("training %s; on %s in %s, into %s", _size(prepared), workers.device, learner.precision, path)
-        return Trainer(prepared, learner, progress, folder, config, data).run(initial, slot)
+        logger.info("training %s; on %s in %s, into %s", _size(prepared), workers.device, precision, path)
+        return Trainer(prepared, learner, collator, callbacks, progress, folder).train(initial, slot).to_json()
 
 
 def dry_run(config: Json) -> str:
     """Reads the data and builds everything, and describes the model."""
-    experiment = check_experiment(config)
-    initial = load_model(experiment.initial_model, device="cpu") if experiment.initial_model else None
-    prepared = prepare(experiment, read_splits(experiment), initial=initial)
+    experiment = Experiment.from_config(config)
+    prepared = prepare(experiment, read_splits(experiment), initial=_initial_model(experiment, "cpu"))
     seen: set[torch.Tensor] = set()
     lines = [str(prepared.model), "", "Trainable parameters, shared ones where they first appear:"]
     for name, part in prepared.model.named_children():
@@ -102,20 +93,47 @@ def dry_run(config: Json) -> str:
     return "\n".join([*lines, "", _size(prepared)])
 
 
-def _share_checkpoint(folder: RunFolder, workers: Workers, is_recovering: bool) -> Checkpoint | None:
-    """The first worker reads it for all, so that machines need no shared disk."""
-    data = newest_checkpoint(folder.path) if is_recovering else b""
-    if is_recovering and not data and folder.epochs():
-        raise TrainingError(f"{folder.path} has no whole checkpoint to go on from; --force starts it again")
-    data = workers.broadcast(data)
-    return Checkpoint.from_bytes(data) if data else None
+def _protect_inputs(experiment: Experiment, folder: RunFolder, is_resumed: bool) -> None:
+    inputs = {} if is_resumed else other_inputs(experiment)
+    if "initial_model" in inputs and Path(inputs["initial_model"]).resolve().parent == folder.path.resolve():
+        raise TrainingError(f"{folder.path} holds the model to start from; choose another folder with -s")
+    refuse_own_files(folder, [experiment.train_data_path, experiment.validation_data_path or "", *inputs.values()])
 
 
-def _resume(checkpoint: Checkpoint, learner: Learner, setup: Json) -> Progress:
+def _initial_model(experiment: Experiment, device: str) -> LoadedModel | None:
+    return load_model(experiment.initial_model, device=device, on_torch=True) if experiment.initial_model else None
+
+
+def _recovered(
+    experiment: Experiment, folder: RunFolder, workers: Workers, recover: bool
+) -> tuple[Experiment, Checkpoint | None]:
+    """The experiment as the run began it, and its checkpoint. The first worker reads both, so no disk is shared."""
+    _require_agreement(workers, experiment.spec)
+    spec, data = experiment.spec, b""
+    if recover and workers.is_first and folder.is_run:
+        spec, data = resumed_spec(folder, spec, experiment.defaulted), newest_checkpoint(folder.path)
+        if not data and (folder.epochs() or checkpoint_paths(folder.path)):
+            raise TrainingError(f"{folder.path} has no whole checkpoint to resume from; --force starts it again")
+        if not data:
+            logger.info("%s has no checkpoint yet; starting from the beginning", folder.path)
+    spec, data = workers.gather(spec)[0], workers.broadcast(data)
+    if not data:
+        return experiment, None
+    return experiment.with_spec(spec), Checkpoint.from_bytes(data)
+
+
+def _require_agreement(workers: Workers, value: Json) -> None:
+    if any(other != value for other in workers.gather(value)):
+        raise TrainingError("the workers have different configs or data; give every machine the same files")
+
+
+def _resume(checkpoint: Checkpoint, learner: Learner, callbacks: Mapping[str, Callback], setup: Json) -> Progress:
     progress = checkpoint.progress
-    learner.restore(checkpoint.tensors)
+    learner.restore(as_tensors(checkpoint.training_state(learner.parameter_order())))
+    for name in callbacks.keys() & checkpoint.callbacks.keys():
+        callbacks[name].load_state_dict(checkpoint.callbacks[name])
     logger.info("recovered at epoch %d, batch %d", progress.epoch, progress.batch)
-    if changes := [f"{key} {old} -> {new}" for key, old, new in differences({"step": "plain"} | progress.setup, setup)]:
+    if changes := [f"{key} {old} -> {new}" for key, old, new in differences(progress.setup, setup)]:
         logger.warning("the result will not be bit for bit that of an unbroken run: %s", "; ".join(changes))
     progress.setup = setup
     return progress

@@ -1,167 +1,20 @@
-"""The windows to train on, each with its target, and their order in an epoch."""
+"""One row of a training batch."""
 
-import dataclasses
-import functools
-import itertools
-import logging
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from mc_plugins.data import Featurizer
-from mc_plugins.data.features.batching import shuffled_batches
-from mc_plugins.data.text.capitals import normalize_passage, normalize_question
-from mc_plugins.data.features.featurizer import covering_tokens
-from mc_plugins.data.text.normal_form import Normalized
-from mc_plugins.data.text.retrieval import Retriever
-from mc_plugins.errors import DataError
-from mc_plugins.training.settings import TrainingFilter
-from mc_plugins.types import Answer, Array, Encoded, Example, Window
-
-logger = logging.getLogger(__name__)
+from mc_plugins.types import Example, Window
 
 NO_ANSWER = -1
-_RIVAL_PASSAGES = 3
-_UNTITLED_GROUP = 50
 
 
 class Sample(NamedTuple):
-    """A window with the first and last token of its answer, or `NO_ANSWER` for both."""
+    """A window with the first and last token of its answer, or `NO_ANSWER` for both.
 
+    `id` tells it from the run's other samples, and is the same in every epoch, worker and recovery.
+    """
+
+    id: int
+    example: Example
     window: Window
     start: int
     end: int
-
-
-def reason_to_drop(limits: TrainingFilter, question: Encoded, passage: Encoded, answer_end: int) -> str | None:
-    checks = (
-        ("a passage of over {} tokens", limits.max_passage_tokens, len(passage.ids)),
-        ("a question of over {} tokens", limits.max_question_tokens, len(question.ids)),
-        ("an answer that ends past token {}", limits.max_answer_end, answer_end),
-    )
-    return next((reason.format(limit) for reason, limit, size in checks if limit and size > limit), None)
-
-
-def answer_tokens(example: Example, passage: Encoded) -> tuple[int, int] | None:
-    """The tokens of the first gold answer that is in the passage."""
-    return next(filter(None, (covering_tokens(passage.offsets, answer) for answer in example.answers or ())), None)
-
-
-def in_normal_form(examples: Sequence[Example]) -> list[Example]:
-    """The examples as a predictor would show them to the model, with their answers' offsets to match."""
-    passage_of = functools.cache(normalize_passage)
-
-    def moved(answer: Answer, passage: Normalized) -> Answer:
-        if answer.start is None:
-            return answer
-        start, end = passage.rewritten(answer.start, answer.start + len(answer.text))
-        return Answer(passage.text[start:end], start)
-
-    def rewritten(example: Example) -> Example:
-        passage = passage_of(example.context)
-        question = normalize_question(example.question, [passage.text]).text
-        if (question, passage.text) == (example.question, example.context):
-            return example
-        answers = example.answers and tuple(moved(answer, passage) for answer in example.answers)
-        return dataclasses.replace(example, question=question, context=passage.text, answers=answers)
-
-    return [rewritten(example) for example in examples]
-
-
-class TrainingSet:
-    """`negatives` is None unless the model has a position for no answer. `examples` are those that were kept."""
-
-    def __init__(
-        self, examples: Sequence[Example], featurizer: Featurizer, limits: TrainingFilter, negatives: float | None
-    ) -> None:
-        self.examples: list[Example] = []
-        self.samples: list[Sample] = []
-        self._negatives: list[Sample] = []
-        self._featurizer = featurizer
-        self._limits = limits
-        self._no_answer = negatives is not None
-        self._passages = {text: featurizer.encode(text) for text in dict.fromkeys(each.context for each in examples)}
-        dropped: Counter[str] = Counter()
-        for example, rivals in zip(examples, _rivals(examples) if negatives else itertools.repeat([]), strict=False):
-            if reason := self._add(example, rivals):
-                dropped[reason] += 1
-            else:
-                self.examples.append(example)
-        reasons = "; ".join(f"{count:,} with {reason}" for reason, count in dropped.items())
-        if not self.samples:
-            raise DataError(f"no question is left to train on: {reasons}")
-        if dropped:
-            logger.warning("left out of training: %s", reasons)
-        self._drawn = min(len(self._negatives), round((negatives or 0) * len(self.samples)))
-        self._pool = self.samples + self._negatives
-        self._lengths = np.array([len(sample.window) for sample in self._pool])
-
-    def __len__(self) -> int:
-        return len(self.samples) + self._drawn
-
-    def batches(self, batch_size: int, seed: int, epoch: int) -> list[Array]:
-        """An epoch's batches, each as the indices that `pick` takes."""
-        rng = np.random.default_rng([seed, epoch])
-        negatives = len(self.samples) + rng.permutation(len(self._negatives))[: self._drawn]
-        drawn = np.concatenate([np.arange(len(self.samples)), negatives])
-        return [drawn[batch] for batch in shuffled_batches(self._lengths[drawn], batch_size, rng)]
-
-    def pick(self, indices: Array) -> list[Sample]:
-        return [self._pool[index] for index in indices.tolist()]
-
-    def _add(self, example: Example, rivals: list[str]) -> str | None:
-        """Adds an example's windows, or says why it cannot."""
-        question, passage = self._featurizer.encode(example.question), self._passages[example.context]
-        span = answer_tokens(example, passage)
-        if not len(question.ids) or not len(passage.ids):
-            return "an empty question or passage"
-        if example.answers and span is None:
-            return "an answer that is not in the passage"
-        if not example.answers and not self._no_answer:
-            return "no answer (set decoding.no_answer to learn from them)"
-        if reason := reason_to_drop(self._limits, question, passage, span[1] + 1 if span else 0):
-            return reason
-        windows = self._featurizer.windows(question, passage)
-        if span is None:
-            # One window stands for the question in every epoch; a long text's others are drawn like any negatives.
-            best = (
-                Retriever(_text(example, window) for window in windows).best(example.question, 1)[0]
-                if windows[1:]
-                else 0
-            )
-            self.samples.append(Sample(windows.pop(best), NO_ANSWER, NO_ANSWER))
-            others = windows
-        else:
-            first, last = span
-            holding = [window for window in windows if window.first <= first and last < window.last]
-            if not holding:
-                return "an answer that no window holds whole"
-            self.samples += [Sample(window, first - window.first, last - window.first) for window in holding]
-            others = [window for window in windows if window.last <= first or last < window.first]
-        if self._no_answer:
-            for rival in rivals if not others else ():
-                others += self._featurizer.windows(question, self._passages[rival])[:1]
-            self._negatives += [Sample(window, NO_ANSWER, NO_ANSWER) for window in others]
-        return None
-
-
-def _text(example: Example, window: Window) -> str:
-    return example.context[window.offsets[0, 0] : window.offsets[-1, 1]]
-
-
-def _rivals(examples: Sequence[Example]) -> Iterator[list[str]]:
-    """For each question, the passages of its article that look most like its own but do not hold its answer."""
-    titles = {example.context: example.title for example in examples}
-    groups: dict[object, list[str]] = defaultdict(list)
-    group_of = {}
-    for number, (passage, title) in enumerate(titles.items()):
-        group_of[passage] = title or number // _UNTITLED_GROUP
-        groups[group_of[passage]].append(passage)
-    retrievers = {group: Retriever(passages) for group, passages in groups.items()}
-    for example in examples:
-        group, answers = group_of[example.context], example.answers or ()
-        ranked = (groups[group][index] for index in retrievers[group].best(example.question, 4 * _RIVAL_PASSAGES))
-        usable = (passage for passage in ranked if answers and not any(answer.text in passage for answer in answers))
-        yield list(itertools.islice(usable, _RIVAL_PASSAGES))

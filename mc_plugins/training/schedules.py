@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from overrides import override
 
-from mc_plugins.config import Registrable
-from mc_plugins.nn.encoder import Rate
+from mc_plugins.config import Rate, Registrable
 
 
 class Schedule(Registrable, ABC):

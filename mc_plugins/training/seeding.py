@@ -3,9 +3,11 @@
 import random
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 _CPU = torch.device("cpu")
 
@@ -19,15 +21,20 @@ def seed_all(*numbers: int, device: torch.device = _CPU) -> None:
         torch.get_device_module(device).manual_seed(seed)
 
 
+def host_generator_states() -> tuple[Any, Any, Tensor]:
+    """Those of Python, numpy and torch."""
+    return random.getstate(), np.random.get_state(), torch.get_rng_state()  # noqa: NPY002
+
+
 @contextmanager
 def generators_kept(device: torch.device = _CPU) -> Iterator[None]:
-    states = random.getstate(), np.random.get_state(), torch.get_rng_state()  # noqa: NPY002
+    of_python, of_numpy, of_torch = host_generator_states()
     on_device = None if device.type == "cpu" else torch.get_device_module(device).get_rng_state(device)
     try:
         yield
     finally:
-        random.setstate(states[0])
-        np.random.set_state(states[1])  # noqa: NPY002
-        torch.set_rng_state(states[2])
+        random.setstate(of_python)
+        np.random.set_state(of_numpy)  # noqa: NPY002
+        torch.set_rng_state(of_torch)
         if on_device is not None:
             torch.get_device_module(device).set_rng_state(on_device, device)

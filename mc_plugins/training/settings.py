@@ -1,21 +1,23 @@
 """The keys of a training config."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from mc_plugins.config import Lazy
+from mc_plugins.archive.tables import TableStorage
+from mc_plugins.config import Lazy, Rate, build, complete, default_part
+from mc_plugins.config.differences import defaulted_paths
 from mc_plugins.data import DatasetReader, Featurizer
-from mc_plugins.data.readers import AutoReader
 from mc_plugins.data.holdout import Holdout
-from mc_plugins.data.features.words import WordFeaturizer
 from mc_plugins.errors import ConfigError
-from mc_plugins.scoring.settings import Decoding, Scoring
 from mc_plugins.models import Model
-from mc_plugins.nn.encoder import Rate
-from mc_plugins.training.optimizers import Adam, Optimizer
-from mc_plugins.training.schedules import Constant, Schedule
+from mc_plugins.scoring.settings import Decoding, Scoring
+from mc_plugins.training.callbacks import Callback
+from mc_plugins.training.losses import Loss
+from mc_plugins.training.optimizers import Optimizer
+from mc_plugins.training.schedules import Schedule
+from mc_plugins.types import Json
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ class DataLoader:
 class TrainerSettings:
     """The config's `trainer`.
 
+    `callbacks` run after those that write the run's files and show its progress.
     `patience` stops after that many epochs without a better validation F1. `moving_average` is the decay of the
     weight average that is validated and saved. `train_sample` training questions are scored each epoch too.
     `pull_to_initial` moves the weights that share of the way back to where they started after each step, so that
@@ -57,8 +60,10 @@ class TrainerSettings:
 
     num_epochs: PositiveInt = 10
     patience: PositiveInt | None = None
-    optimizer: Optimizer = field(default_factory=lambda: Adam(lr=0.001))
-    learning_rate_scheduler: Schedule = field(default_factory=Constant)
+    loss: Loss = default_part("span")
+    optimizer: Optimizer = default_part({"type": "adam", "lr": 0.001})
+    learning_rate_scheduler: Schedule = default_part("constant")
+    callbacks: list[Callback] = default_part([])
     moving_average: Rate | None = None
     pull_to_initial: Rate = 0.0
     grad_norm: PositiveFloat | None = None
@@ -70,13 +75,14 @@ class TrainerSettings:
     keep_checkpoints: Annotated[int, Field(ge=2)] = 2
 
 
-@dataclass(frozen=True)
+@dataclass
 class Experiment:
     """A whole config.
 
     Validation uses `validation_data_path` or a `holdout` of the training data; with neither, the last epoch is
     kept. `test_holdout` is set aside before that, chooses nothing, and is scored once at the end.
     `initial_model` is a MODEL to start from, whose featurizer and model the config must repeat.
+    `frozen_tables` is how word vectors and other frozen tables are saved. They are rounded to it before training.
     """
 
     train_data_path: str
@@ -84,15 +90,34 @@ class Experiment:
     validation_data_path: str | None = None
     holdout: Holdout | None = None
     test_holdout: Holdout | None = None
-    dataset_reader: DatasetReader = field(default_factory=AutoReader)
+    dataset_reader: DatasetReader = default_part("auto")
     training_filter: TrainingFilter = field(default_factory=TrainingFilter)
-    featurizer: Featurizer = field(default_factory=WordFeaturizer)
+    featurizer: Featurizer = default_part("words")
     decoding: Decoding = field(default_factory=Decoding)
     scoring: Scoring = field(default_factory=Scoring)
     data_loader: DataLoader = field(default_factory=DataLoader)
     trainer: TrainerSettings = field(default_factory=TrainerSettings)
     initial_model: str | None = None
     random_seed: Annotated[int, Field(ge=0, lt=2**32)] = 13
+    frozen_tables: TableStorage = "fp32"
+
+    spec: Json = field(init=False, repr=False)
+    """The config with every default written out. It is what a run and its archive store."""
+    defaulted: list[str] = field(init=False, repr=False)
+    """The paths of the keys that the config did not give."""
+
+    @classmethod
+    def from_config(cls, config: Json) -> Self:
+        """Builds every part, and so finds a config's mistakes before any data is read."""
+        spec = complete(cls, config)
+        experiment = build(cls, spec)
+        experiment.spec, experiment.defaulted = spec, list(defaulted_paths(config, spec))
+        if inputs := experiment.featurizer.inputs_before_fit():
+            experiment.model(inputs=inputs)
+        return experiment
+
+    def with_spec(self, spec: Json) -> Self:
+        return self if spec == self.spec else self.from_config(spec)
 
     def __post_init__(self) -> None:
         if self.trainer.patience and not (self.validation_data_path or self.holdout):

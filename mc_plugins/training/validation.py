@@ -4,24 +4,26 @@ import dataclasses
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from mc_plugins.backends.torch_network import TorchNetwork, to_tensors
 from mc_plugins.inference.evaluation import Evaluation, questions_of, run_evaluation
 from mc_plugins.inference.predictor import DEFAULT_BATCH_SIZE, Passage, Predictor, work_of
+from mc_plugins.runs.metrics import Figures
 from mc_plugins.scoring.settings import Decoding, Scoring
-from mc_plugins.backends.torch_network import TorchNetwork, to_tensors
 from mc_plugins.training.preparation import Prepared
 from mc_plugins.training.processes.workers import Workers
-from mc_plugins.types import Example, Json, Prediction, Span
+from mc_plugins.types import Example, Prediction, Span
 
 # Answering keeps nothing for a backward pass, so this many training batches fit where one did.
 _TRAINING_BATCHES_IN_A_PASS = 4
 
 
 class Validated(NamedTuple):
-    """An epoch's scores, the decoding to save with its weights, and its spans on the validation data."""
+    """An epoch's scores, the decoding to save with its weights, and its answers to the validation questions."""
 
-    scores: Json
+    validation: Figures | None
+    training: Figures | None
     decoding: Decoding
-    spans: list[tuple[int | None, int | None]]
+    spans: list[Span]
 
 
 class Validator:
@@ -43,21 +45,18 @@ class Validator:
         abstains = decoding.threshold is None and any(not example.answers for example in prepared.training.examples)
         if abstains:
             decoding = dataclasses.replace(decoding, threshold=0.0)
-        scores: Json = {}
-        spans = []
-        for name, examples in (("validation", prepared.validation), ("training", prepared.train_sample)):
-            if not examples:
-                continue
-            is_held_out = name == "validation"
-            decoding, evaluation = self._evaluate(name, examples).tuned(
+        validation, training, spans = None, None, []
+        if prepared.validation:
+            decoding, evaluation = self._evaluate("validation", prepared.validation).tuned(
                 decoding,
-                calibrate=is_held_out and not experiment.validation_data_path,
-                abstain=is_held_out and abstains and any(not example.answers for example in examples),
+                calibrate=not experiment.validation_data_path,
+                abstain=abstains and any(not example.answers for example in prepared.validation),
             )
-            scores |= prefixed(name, evaluation)
-            if is_held_out:
-                spans = [(each.best.start, each.best.end) for each in evaluation.predictions]
-        return Validated(scores, decoding, spans)
+            validation, spans = Figures(**evaluation.official()), [each.best for each in evaluation.predictions]
+        if prepared.train_sample:
+            evaluation = self._evaluate("training", prepared.train_sample)
+            training = Figures(**evaluation.tuned(decoding, calibrate=False, abstain=False)[1].official())
+        return Validated(validation, training, decoding, spans)
 
     def _evaluate(self, name: str, examples: Sequence[Example]) -> Evaluation:
         experiment, workers = self._prepared.experiment, self._workers
@@ -95,10 +94,6 @@ class _ResidentQuestions:
         for (work, mask, _), both in zip(self._batches, logits, strict=True):
             self._predictor.take(work, mask, *both.cpu().numpy())
         return [self._predictor.finish(job) for job in self._jobs]
-
-
-def prefixed(name: str, evaluation: Evaluation) -> Json:
-    return {f"{name}_{key}": value for key, value in evaluation.official().items()}
 
 
 def evaluate_together(

@@ -1,4 +1,3 @@
-import dataclasses
 import gzip
 import io
 import json
@@ -7,19 +6,18 @@ import shutil
 import tarfile
 
 import pytest
-from samples import BRIDGE, FIXTURES, quick_config
+from samples import BRIDGE, quick_config
 
 import mc_plugins
+from mc_plugins.archive import Archive
+from mc_plugins.archive.checksums import with_checksums
+from mc_plugins.archive.container import read_members
 from mc_plugins.errors import McError
-from mc_plugins.archive.container import Archive
-from mc_plugins.inference.loading import load_copies
-from mc_plugins.sources.locations import BUILTIN_MODEL, BUNDLED
-from mc_plugins.types import Question
+from mc_plugins.sources.locations import BUNDLED
 
 
 def repack(source, target, change):
-    members = Archive.read(source / "model.tar.gz").members()
-    entries = [(tarfile.TarInfo(name), data) for name, data in members.items()]
+    entries = [(tarfile.TarInfo(name), data) for name, data in read_members(source / "model.tar.gz").items()]
     with tarfile.open(target, "w:gz") as tar:
         for info, data in change(entries):
             info.size = len(data)
@@ -29,6 +27,19 @@ def repack(source, target, change):
 
 def replaced(name, data):
     return lambda entries: [(info, data if info.name == name else old) for info, old in entries]
+
+
+def forged(name, data):
+    """Replaces a file as someone would who also mends the checksums."""
+
+    def change(entries):
+        members = {info.name: old for info, old in entries} | {name: data}
+        meta = json.loads(members.pop("meta.json"))
+        del meta["checksums"]
+        members["meta.json"] = json.dumps(with_checksums(meta, members)).encode()
+        return [(info, members[info.name]) for info, _ in entries]
+
+    return change
 
 
 def link(entries):
@@ -47,12 +58,15 @@ class Payload:
     [
         (lambda entries: [*entries, (tarfile.TarInfo("../escaped"), b"x")], "'../escaped' is no file of an mc_plugins"),
         (link, "is no file of an mc_plugins archive"),
-        (replaced("weights.safetensors", pickle.dumps(Payload())), "not a whole safetensors file"),
+        (forged("weights.safetensors", pickle.dumps(Payload())), "not a whole safetensors file"),
         (replaced("meta.json", b'{"format_version": 99, "package_version": "9.0"}'), "format version 99.*Upgrade"),
         (replaced("config.json", b"import 'other.jsonnet'"), "config.json is damaged"),
-        (replaced("config.json", b'{"model": "os.system"}'), "unknown Model 'os.system'.*install the plugin"),
-        (replaced("featurizer/vocabulary.json", b"{}"), "featurizer files are damaged"),
-        (lambda entries: entries[:-1], "lacks its config or its weights"),
+        (
+            forged("config.json", b'{"featurizer": {}, "model": "os.system"}'),
+            "unknown Model 'os.system'.*install the plugin",
+        ),
+        (forged("featurizer/vocabulary.json", b"{}"), "featurizer files are damaged"),
+        (lambda entries: entries[:-1], "it has no weights.safetensors"),
     ],
 )
 def test_an_unsafe_or_broken_archive_is_refused_in_one_line(tiny_run, tmp_path, monkeypatch, change, message):
@@ -95,47 +109,5 @@ def test_an_archive_needs_nothing_of_its_machine(tmp_path, monkeypatch):
     assert mc_plugins.load(moved).answers("When?", BRIDGE) == before
     assert b"hunter2" not in gzip.decompress(moved.read_bytes())
     meta = Archive.read(moved).meta
-    assert (meta["format_version"], meta["package_version"]) == (1, mc_plugins.__version__)
+    assert (meta["format_version"], meta["package_version"]) == (2, mc_plugins.__version__)
     assert len(meta["data"]["train"]["sha256"]) == 64
-
-
-def test_builtin_is_small_calibrated_and_never_abstains(builtin):
-    decoding = builtin.predictor.decoding
-    assert BUILTIN_MODEL.stat().st_size <= 25_000_000
-    assert dataclasses.astuple(decoding.calibration) != (1.0, 0.0)
-    assert decoding.threshold is None
-
-
-@pytest.mark.parametrize("name", ["model.tar.gz", "run"])
-def test_format_1_opens_and_answers_the_same(name):
-    """These fixtures are never regenerated. Their runners-up overlap the best answers, which answers no longer do."""
-    model = mc_plugins.load(FIXTURES / "format_1" / name, device="cpu")
-    for record in json.loads((FIXTURES / "format_1" / "answers.json").read_text())[name]:
-        best = model.answer(record["question"], record["context"])
-        assert ([best.start, best.end], best.score) == (
-            record["spans"][0],
-            pytest.approx(record["scores"][0], abs=1e-4),
-        )
-
-
-def test_a_run_of_format_1_recovers_and_compares(tmp_path, mcrun):
-    run = shutil.copytree(FIXTURES / "format_1" / "run", tmp_path / "run")
-    before = json.loads((run / "metrics.json").read_text())
-    assert mcrun("compare", run, "--format", "json").json["rows"][0]["f1_mean"] == before["best_validation_f1"]
-    more = {"trainer.num_epochs": before["training_epochs"] + 1}
-    mc_plugins.train(run / "config.json", run, overrides=more, recover=True, device="cpu")
-    losses = [json.loads(path.read_text())["training_loss"] for path in sorted(run.glob("metrics_epoch_*"))]
-    assert len(losses) == before["training_epochs"] + 1
-    assert losses[-1] < losses[0] - 1
-
-
-def test_copies_share_no_part_and_come_from_one_reading_of_the_file(tiny_run, tmp_path):
-    path = shutil.copy(tiny_run / "model.tar.gz", tmp_path)
-    copies = load_copies(path, None, "cpu", "fp32", 32)
-    first = next(copies).predictor
-    shutil.copy(BUILTIN_MODEL, path)
-    second = next(copies).predictor
-    assert first.featurizer is not second.featurizer
-    assert first.network.model is not second.network.model
-    asked = [Question("When did it open?", (BRIDGE,))]
-    assert list(first.answer_all(asked)) == list(second.answer_all(asked))

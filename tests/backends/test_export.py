@@ -2,19 +2,27 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import onnx
+import onnxruntime
 import pytest
 import torch
 from samples import BRIDGE, quick_config
 
 import mc_plugins
 from mc_plugins import testing
-from mc_plugins.errors import ArchiveError
 from mc_plugins.backends.onnx_network import OnnxNetwork
+from mc_plugins.data.readers.labelled import read_dataset
+from mc_plugins.errors import ArchiveError
+from mc_plugins.inference.loading import load_model
 from mc_plugins.nn import Seq2SeqEncoder
 
 
-@pytest.mark.parametrize("name", ["gated_dmn", "dmn_seq2seq", "papers/dmn_table3/initial_passes3"])
+def spans_of(model, question, context):
+    return [(span.start, span.end) for span in model.answers(question, context, top_k=3)]
+
+
+@pytest.mark.parametrize("name", ["fast", "gated_dmn", "dmn_seq2seq", "papers/dmn_table3/initial_passes3"])
 def test_an_export_answers_as_torch_does(mcrun, tmp_path, name):
     mc_plugins.train(
         testing.tiny_config(name, {"featurizer.tokenizer": "regex", "trainer.num_epochs": 1}), tmp_path / "run"
@@ -24,7 +32,44 @@ def test_an_export_answers_as_torch_does(mcrun, tmp_path, name):
     for question, context in testing.ODD_TEXTS:
         scores = [[span.score for span in model.answers(question, context)] for model in (original, exported)]
         assert scores[1] == pytest.approx(scores[0], abs=1e-5)
+    for question in ("When did the bridge open?", "What is it built of?"):
+        assert spans_of(exported, question, BRIDGE) == spans_of(original, question, BRIDGE)
     testing.check_batch_independence(exported)
+
+
+def test_exported_builtin_gives_the_spans_and_scores_of_torch(builtin, exported_builtin):
+    examples = read_dataset("bundled://quickstart_dev.json").examples
+    records = [{"question": each.question, "context": each.context} for each in examples]
+    exported = mc_plugins.load(exported_builtin)
+    for got, wanted in zip(exported.stream(records, 3), builtin.stream(records, 3), strict=True):
+        assert [(span.start, span.end) for span in got.spans] == [(span.start, span.end) for span in wanted.spans]
+        assert [span.score for span in got.spans] == pytest.approx([span.score for span in wanted.spans], abs=1e-4)
+
+
+@pytest.mark.parametrize("storage", ["fp32", "fp16", "int8"])
+def test_an_export_holds_each_weight_once_for_torch_and_for_any_onnx_program(tiny_run, storage, tmp_path, mcrun):
+    assert mcrun("export", tiny_run, tmp_path, "--frozen-tables", storage).status == 0
+    graph = onnx.load(tmp_path / "model.onnx", load_external_data=False).graph
+    assert [each.name for each in graph.initializer if each.data_location != onnx.TensorProto.EXTERNAL] == []
+    on_torch = load_model(tmp_path, device="cpu", on_torch=True).predictor
+    featurizer = on_torch.featurizer
+    batch = featurizer.collate(featurizer.windows(featurizer.encode("When?"), featurizer.encode(BRIDGE)))
+    session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
+    outputs = session.run(None, {each.name: batch[each.name] for each in session.get_inputs()})
+    np.testing.assert_allclose(outputs, on_torch.network(batch), atol=1e-5)
+
+
+def test_an_export_can_be_finetuned_unless_its_weights_are_in_int8(tiny_run, tmp_path, mcrun):
+    once = "-o", "{'trainer.num_epochs': 1}"
+    mcrun("export", tiny_run, tmp_path / "exported")
+    from_export, from_run = (
+        mcrun("finetune", model, testing.TINY_DATA, "-s", tmp_path / "runs" / model.name, *once).json
+        for model in (tmp_path / "exported", tiny_run)
+    )
+    assert from_export | {"training_seconds": 0} == from_run | {"training_seconds": 0}
+    mcrun("export", tiny_run, tmp_path / "exported", "--int8")
+    refusal = mcrun("finetune", tmp_path / "exported", testing.TINY_DATA, "-s", tmp_path / "never").error
+    assert "holds no weights for torch" in refusal
 
 
 def test_an_exported_folder_runs_without_torch(exported_builtin):
@@ -80,4 +125,4 @@ def test_a_graph_cannot_read_a_file(tmp_path, monkeypatch):
     graph = onnx.helper.make_graph([onnx.helper.make_node("Identity", ["w"], ["y"])], "g", [], [output], [tensor])
     model = onnx.helper.make_model(graph, ir_version=8, opset_imports=[onnx.helper.make_opsetid("", 18)])
     with pytest.raises(ArchiveError, match=r"cannot load the network.*private"):
-        OnnxNetwork(model.SerializeToString())
+        OnnxNetwork(model.SerializeToString(), {})

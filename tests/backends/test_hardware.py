@@ -8,8 +8,8 @@ import torch
 from samples import quick_config
 from torch._subclasses import FakeTensorMode
 
-from mc_plugins.errors import ConfigError
 from mc_plugins.backends.hardware import choose_device, worker_device
+from mc_plugins.errors import ConfigError
 from mc_plugins.nn.recurrent import Gru, Lstm
 from mc_plugins.training.processes import sweep_runner
 from mc_plugins.training.processes.sweep import Planned
@@ -50,7 +50,9 @@ def test_a_sweep_puts_several_small_runs_on_each_named_card(four_cards, monkeypa
     properties = type("Properties", (), {"total_memory": 24 * 10**9})
     monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: properties)
     monkeypatch.setattr(sweep_runner, "usable_cores", lambda: 16)
-    small, large = ([Planned(None, config, {})] * 20 for config in (quick_config(), {"featurizer": "transformer"}))
+    small, large = (
+        [Planned(None, None, config, config, {})] * 20 for config in (quick_config(), {"featurizer": "transformer"})
+    )
     assert sweep_runner.places_for(small, None, "cuda:1,3") == ["cuda:1", "cuda:3"] * 3
     assert sweep_runner.places_for(small, None, None) == ["cuda:0", "cuda:1", "cuda:2", "cuda:3"] * 2
     assert sweep_runner.places_for(large, None, "cuda:1,3") == ["cuda:1", "cuda:3"]

@@ -6,7 +6,7 @@ from mc_plugins.config.jsonnet import load_config
 from mc_plugins.config.overrides import DEFAULT_TYPES, apply_overrides
 from mc_plugins.errors import ConfigError
 from mc_plugins.nn import Seq2SeqEncoder
-from mc_plugins.training.preparation import check_experiment
+from mc_plugins.training.settings import Experiment
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ from mc_plugins.training.preparation import check_experiment
 )
 def test_a_mistake_is_named_with_its_path(overrides, message):
     with pytest.raises(ConfigError) as caught:
-        check_experiment(quick_config(overrides))
+        Experiment.from_config(quick_config(overrides))
     assert message in str(caught.value)
 
 
@@ -115,7 +115,10 @@ def test_several_overrides_apply_in_order(tmp_path, mcrun):
     layers = ["{'trainer.num_epochs': 1, holdout: {by: 'tail'}}", "{holdout: null}", "{holdout: {fraction: 0.5}}"]
     mcrun("train", config_file(tmp_path), "-s", tmp_path / "run", *(part for each in layers for part in ("-o", each)))
     config = load_config(tmp_path / "run" / "config.json")
-    assert (config["trainer"]["num_epochs"], config["holdout"]) == (1, {"fraction": 0.5})
+    assert (config["trainer"]["num_epochs"], config["holdout"]) == (
+        1,
+        {"fraction": 0.5, "by": "passage", "keep_related_together": True},
+    )
 
 
 def test_changing_a_type_that_was_defaulted_drops_its_keys():

@@ -5,8 +5,8 @@ import random
 import pytest
 
 from mc_plugins import Answer, Example
-from mc_plugins.data.readers.labelled import checksum, read_dataset
 from mc_plugins.data.holdout import Holdout
+from mc_plugins.data.readers.labelled import read_dataset
 
 
 def prose(seed, words=30):
@@ -61,11 +61,11 @@ def test_the_log_says_what_it_split_by(caplog, title, said):
     assert caplog.messages[-1].endswith(said)
 
 
-def test_a_run_of_the_first_release_keeps_its_split():
+def test_without_keeping_related_passages_together_they_are_taken_in_the_order_of_their_hashes():
     examples = variants()
     by_hash = sorted(examples, key=lambda each: hashlib.sha256(each.context.encode()).digest())
-    old = [each for each in examples if each in by_hash[:40]]
-    assert Holdout(0.2).split(examples, checksum(old))[1] == old != Holdout(0.2).split(examples)[1]
+    first = [each for each in examples if each in by_hash[:40]]
+    assert Holdout(0.2, keep_related_together=False).split(examples)[1] == first != Holdout(0.2).split(examples)[1]
 
 
 def test_no_adversarial_question_has_its_original_in_training(real_data):

@@ -2,30 +2,64 @@
 
 import gzip
 import json
+import shutil
 
 import pytest
 
-from mc_plugins.data.readers.labelled import read_dataset
-from mc_plugins.scoring.metrics import averages, score_answers
+from benchmarks.evidence import rebuild, stored
 from benchmarks.evidence.collect import DEV_SCORES, DEV_SPANS, validates_on_dev
-from benchmarks.evidence.stored import RESULTS, run
+from mc_plugins.config.jsonnet import find_config
+from mc_plugins.data.readers.labelled import read_dataset
+from mc_plugins.errors import McError
+from mc_plugins.reports.runs import find_runs
+from mc_plugins.scoring.metrics import averages, score_answers
 
-MEASURES = ("exact_match", "f1")
+RUNS = {run.path.relative_to(stored.RUNS).as_posix(): run for run in find_runs([stored.RUNS])}
 
 
-@pytest.mark.parametrize("name", sorted(str(path.parent.relative_to(RESULTS)) for path in RESULTS.rglob(DEV_SPANS)))
+def having(file):
+    return [name for name, run in RUNS.items() if (run.path / file).exists()]
+
+
+@pytest.mark.parametrize("name", having(DEV_SPANS))
 def test_a_runs_spans_score_what_is_reported(name, real_data):
-    dev = read_dataset(real_data("dev-v1.1.json.gz")).examples
-    spans = json.loads(gzip.decompress((RESULTS / name / DEV_SPANS).read_bytes()))
+    run, dev = RUNS[name], read_dataset(real_data("dev-v1.1.json.gz")).examples
+    spans = json.loads(gzip.decompress((run.path / DEV_SPANS).read_bytes()))
     answers = [example.context[start:end] for example, (start, end) in zip(dev, spans, strict=True)]
     scores = averages(score_answers(dev, answers))
-    file, prefix = ("metrics.json", "best_validation_") if validates_on_dev(run(name)) else (DEV_SCORES, "")
-    assert [scores[key] for key in MEASURES] == [run(name).read(file)[prefix + key] for key in MEASURES]
+    reported = vars(run.metrics().best_validation) if validates_on_dev(run) else run.read(DEV_SCORES)
+    assert (scores["exact_match"], scores["f1"]) == (reported["exact_match"], reported["f1"])
 
 
-@pytest.mark.parametrize("name", sorted(path.parents[1].name for path in RESULTS.glob("*/evaluations/dev_M10.json")))
+@pytest.mark.parametrize("name", having("evaluations/dev_M10.json"))
 def test_span_limits_were_scored_on_the_epoch_that_the_run_kept(name):
     """M = 10 is the runs' own limit, so a score that differs is left over from before the run went on."""
-    read = run(name).read
-    assert read("evaluations/dev_M10.json")["f1"] == pytest.approx(read("evaluations/dev.json")["f1"])
-    assert read("evaluations/holdout_M10.json")["f1"] == pytest.approx(read("metrics.json")["best_validation_f1"])
+    run = RUNS[name]
+    assert run.read("evaluations/dev_M10.json")["f1"] == pytest.approx(run.read(DEV_SCORES)["f1"])
+    assert run.read("evaluations/holdout_M10.json")["f1"] == pytest.approx(run.metrics().best_validation.f1)
+
+
+def test_results_holds_only_data_with_each_run_under_its_config():
+    assert {path.suffix for path in stored.RESULTS.rglob("*") if path.is_file()} == {".json", ".gz"}
+    for name in RUNS:
+        config, _, run = name.rpartition("/")
+        assert run.startswith("trial_") or run == f"seed_{RUNS[name].spec()['random_seed']}"
+        assert config == "finetune" or find_config(config).is_file()
+
+
+@pytest.mark.parametrize(
+    ("missing", "table"),
+    [
+        ("benchmarks/speed.json", "training"),
+        ("runs/dmn_gru/seed_13/evaluations/dev.json", "paper1"),
+        ("runs/gated_bidaf/trial_fp32/run.json", "precisions"),
+    ],
+)
+def test_missing_evidence_fails_the_rebuild(missing, table, tmp_path, monkeypatch):
+    copy, page = shutil.copytree(stored.RESULTS, tmp_path / "results"), f"<!-- table: {table} -->\n<!-- end -->"
+    monkeypatch.setattr(stored, "RUNS", copy / "runs")
+    monkeypatch.setattr(stored, "BENCHMARKS", copy / "benchmarks")
+    assert "|" in rebuild.filled(page)
+    (copy / missing).unlink()
+    with pytest.raises((FileNotFoundError, McError)):
+        rebuild.filled(page)

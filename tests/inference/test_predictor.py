@@ -11,8 +11,8 @@ from samples import BRIDGE
 
 import mc_plugins
 from mc_plugins import testing
-from mc_plugins.data.text.tokenizers import is_blank
 from mc_plugins.data.features.words import WordFeaturizer
+from mc_plugins.data.text.tokenizers import RegexTokenizer, is_blank
 from mc_plugins.errors import ConfigError, DataError
 from mc_plugins.inference.predictor import Predictor
 from mc_plugins.scoring.settings import Decoding
@@ -86,7 +86,7 @@ def test_answers_are_ranked_across_passages(builtin):
 
 def counting_predictor(shapes, **decoding):
     """Its network scores a year 2 and every other token -1, and notes the shapes that it sees."""
-    featurizer = WordFeaturizer(window_tokens=8, overlap_tokens=4)
+    featurizer = WordFeaturizer(RegexTokenizer(), window_tokens=8, overlap_tokens=4)
     year = featurizer.encode("1932").ids["shape"][0]
 
     def network(batch):

@@ -13,15 +13,15 @@ from samples import AWKWARD, BRIDGE, tiny_bert, write_lines
 
 import mc_plugins
 from mc_plugins import Answer, Answerer, Example
-from mc_plugins.data.text.capitals import normalize_passage
-from mc_plugins.data.text.normal_form import normalize
-from mc_plugins.data.text.tokenizers import Tokenizer
-from mc_plugins.data.text.units import whole_units
 from mc_plugins.data.features.vocabulary import Vocabulary
 from mc_plugins.data.features.words import WordFeaturizer
+from mc_plugins.data.text.capitals import normalize_passage
+from mc_plugins.data.text.normal_form import normalize
+from mc_plugins.data.text.tokenizers import RegexTokenizer, Tokenizer
+from mc_plugins.data.text.units import whole_units
 from mc_plugins.inference.predictor import Predictor
 from mc_plugins.scoring.settings import Decoding
-from mc_plugins.training.samples import in_normal_form
+from mc_plugins.training.training_set import in_normal_form
 
 FERRY = "The ferry to Skarvoy was launched in 1964 by Orla Brennick."
 WHO = "Who launched the ferry?"
@@ -158,12 +158,14 @@ def test_a_passage_that_disagrees_does_lower_the_score(builtin):
 
 
 def test_copies_within_one_text_share_their_probability():
-    year = WordFeaturizer().encode("1932").ids["shape"][0]
+    year = WordFeaturizer(RegexTokenizer()).encode("1932").ids["shape"][0]
 
     def network(batch):
         return 2 * [np.where(batch["shape_ids"][batch["passage"]] == year, 2.0, -1.0)]
 
-    model = Answerer(Predictor(WordFeaturizer(window_tokens=8, overlap_tokens=4), network, Decoding()))
+    model = Answerer(
+        Predictor(WordFeaturizer(RegexTokenizer(), window_tokens=8, overlap_tokens=4), network, Decoding())
+    )
     once, often = (model.answer("?", "It opened in 1932 . " * copies) for copies in (1, 7))
     assert often.score == pytest.approx(once.score)
 

@@ -134,7 +134,7 @@ def test_a_trained_archive_needs_no_base_model(folder, tmp_path, name, mcrun):
     )
     shutil.rmtree(base)
     assert mc_plugins.load(tmp_path / "run", device="cpu").answers("When?", BRIDGE) == before
-    assert "Transformer" in mcrun("export", tmp_path / "run", tmp_path / "onnx").error
+    assert "cannot be exported" in mcrun("export", tmp_path / "run", tmp_path / "onnx").error
 
 
 def test_a_folder_can_be_finetuned_and_calibrated(folder, tmp_path):

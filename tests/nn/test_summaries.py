@@ -2,8 +2,7 @@ import pytest
 import torch
 from samples import quick_config
 
-from mc_plugins.backends.torch_network import distinct_state, load_state
-from mc_plugins.training.preparation import check_experiment
+from mc_plugins.training.settings import Experiment
 
 ONE_WAY, TWO_WAY = {"type": "lstm", "hidden_size": 4, "bidirectional": False}, {"type": "gru", "hidden_size": 2}
 MASK = torch.tensor([[True, True, True, False]])
@@ -16,7 +15,7 @@ def model_with(question_encoder):
         "interaction": "question_gate",
         "head": "pointer",
     }
-    experiment = check_experiment(quick_config({"model": parts}))
+    experiment = Experiment.from_config(quick_config({"model": parts}))
     return experiment.model(inputs=experiment.featurizer.inputs())
 
 
@@ -34,9 +33,3 @@ def test_each_feature_of_the_default_summary_has_read_the_whole_question(encoder
     states = torch.randn(1, 4, len(tokens))
     expected = [states[0, token, feature].item() for feature, token in enumerate(tokens)]
     assert model_with(encoder).summary(states, MASK)[0].tolist() == expected
-
-
-def test_weights_from_before_the_layout_was_saved_keep_the_summary_that_they_learned():
-    model, states = model_with(ONE_WAY), torch.randn(1, 4, 4)
-    load_state(model, {name: x for name, x in distinct_state(model).items() if not name.startswith("summary")})
-    assert torch.equal(model.summary(states, MASK)[0], torch.cat([states[0, 2, :2], states[0, 0, 2:]]))

@@ -11,8 +11,15 @@ def make_run(folder, variant, seed, f1, data="same", finished=True):
     folder.mkdir(parents=True)
     files = {
         "run.json": {"format_version": 1, "package_version": "0", "data": {"validation": {"sha256": data}}},
-        "config.json": {"model": variant, "random_seed": seed},
-        "metrics.json": {"finished": finished, "best_validation_f1": f1, "best_validation_exact_match": f1 - 10},
+        "config.json": {"train_data_path": "a.json", "model": variant, "random_seed": seed},
+        "metrics.json": {
+            "finished": finished,
+            "training_epochs": 1,
+            "training_seconds": 1.0,
+            "best_epoch": 0,
+            "best_validation_f1": f1,
+            "best_validation_exact_match": f1 - 10,
+        },
     }
     for name, value in files.items():
         (folder / name).write_text(json.dumps(value))
@@ -39,7 +46,7 @@ def test_a_name_stays_text_in_every_format(runs, mcrun):
     shown = {layout: mcrun("compare", runs, "--format", layout).out for layout in ("table", "markdown", "latex", "csv")}
     assert "75.00 ± 3.00" in shown["table"]
     assert r"| =a_gate\|\<b\> | 3 |" in shown["markdown"]
-    assert r"=a\_gate$|$$<$b$>$ & 3 & 65.00 $\pm$ 3.00" in shown["latex"]
+    assert r"=a\_gate$|$$<$b$>$ & 3 & 65.00 $\pm$ 3.00" in " ".join(shown["latex"].split())
     assert [row["name"] for row in csv.DictReader(io.StringIO(shown["csv"]))] == ["baseline", "'=a_gate|<b>"]
 
 

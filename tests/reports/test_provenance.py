@@ -56,7 +56,11 @@ def test_new_forms_under_old_questions_are_not_taken_for_training_data():
 
 def test_builtin_knows_its_training_file(real_data):
     examples = read_dataset(real_data("train-v1.1.json.gz")).examples
-    assert load_model("builtin").already_seen(examples) == {"training": 83_792, "validation": 3_807}
+    assert load_model("builtin").data.already_seen(examples) == {
+        "training": 83_792,
+        "validation": 3_807,
+        "calibration": 3_807,
+    }
 
 
 def test_runs_on_different_training_data_make_no_row(tmp_path, mcrun):
@@ -69,10 +73,15 @@ def test_runs_on_different_training_data_make_no_row(tmp_path, mcrun):
 
 def test_a_row_shows_what_its_own_architecture_scored(tiny_run, tmp_path, mcrun):
     run = RunFolder(shutil.copytree(tiny_run, tmp_path / "run"))
-    unbeaten = {"best_epoch": None, "initial_validation_f1": 99.0, "best_validation_f1": 99.0}
+    unbeaten = {
+        "best_epoch": None,
+        "initial_validation_f1": 99.0,
+        "initial_validation_exact_match": 9.0,
+        "best_validation_f1": 99.0,
+    }
     (run.path / "metrics.json").write_text(json.dumps(run.read("metrics.json") | unbeaten))
     table = mcrun("compare", run.path, "--format", "json").json
-    assert table["rows"][0]["f1_mean"] == max(epoch["validation_f1"] for epoch in run.epochs())
+    assert table["rows"][0]["f1_mean"] == max(epoch.validation.f1 for epoch in run.epochs())
     assert "the model that it started from scored 99.00" in table["notes"][0]
 
 

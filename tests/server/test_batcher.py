@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from mc_plugins.data.features.words import WordFeaturizer
+from mc_plugins.data.text.tokenizers import RegexTokenizer
 from mc_plugins.inference.predictor import Predictor
 from mc_plugins.scoring.settings import Decoding
 from mc_plugins.server.batcher import Batcher
@@ -32,7 +33,9 @@ class HeldNetwork:
 
 
 def batcher_of(network, workers):
-    return Batcher([Predictor(WordFeaturizer(), network, Decoding()) for _ in range(workers)], 10, lambda _: None)
+    return Batcher(
+        [Predictor(WordFeaturizer(RegexTokenizer()), network, Decoding()) for _ in range(workers)], 10, lambda _: None
+    )
 
 
 def submit(batcher, text):

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from mc_plugins.config.jsonnet import load_config
+from mc_plugins.errors import DataError
 from mc_plugins.sources import downloads
 from mc_plugins.sources.downloads import locate
-from mc_plugins.errors import DataError
 from mc_plugins.sources.locations import split_zip
 
 BODY = b"0123456789" * 100

@@ -8,8 +8,9 @@ import mc_plugins
 from mc_plugins import testing
 from mc_plugins.config.jsonnet import load_config
 from mc_plugins.data.readers.labelled import read_dataset
-from mc_plugins.training.preparation import check_experiment, read_splits
 from mc_plugins.runs.folder import RunFolder
+from mc_plugins.training.preparation import read_splits
+from mc_plugins.training.settings import Experiment
 
 
 def invoices(path):
@@ -64,7 +65,7 @@ def test_the_headline_is_from_questions_that_chose_nothing(tmp_path, mcrun):
 
     data, run = write_lines(tmp_path / "a.jsonl", map(record, range(160))), tmp_path / "run"
     result = mcrun("finetune", "builtin", data, "-s", run, "-o", "{'trainer.num_epochs': 1}", "--device", "cpu")
-    test, splits = result.json["test"], read_splits(check_experiment(RunFolder(run).read("config.json")))
+    test, splits = result.json["test"], read_splits(Experiment.from_config(RunFolder(run).read("config.json")))
     assert len({each.context for part in splits for each in part}) == sum(map(len, splits)) == 160
     held = write_lines(tmp_path / "test.jsonl", [record(each.id - 1) for each in splits.test])
     after, before = (mc_plugins.evaluate(model, held, device="cpu") for model in (run, "builtin"))
@@ -73,7 +74,7 @@ def test_the_headline_is_from_questions_that_chose_nothing(tmp_path, mcrun):
     assert test["always_abstaining_f1"] == 100 * after["unanswerable"]["total"] / 32
     low, high = test["f1_interval"]
     assert low + 5 < test["f1"] <= high
-    assert f"F1 on 32 questions that chose nothing: {before['f1']:.1f} before, {after['f1']:.1f} after" in result.err
+    assert f"F1 on 32 test questions: {before['f1']:.1f} before, {after['f1']:.1f} after" in result.err
     assert "for always abstaining" in result.err
 
 
@@ -82,7 +83,7 @@ def test_the_pull_moves_each_weight_back_toward_its_start():
     (free, samples), (pulled, _) = (learner_for(load_config(config, {"trainer.pull_to_initial": x})) for x in (0, 0.25))
     start = [parameter.detach().clone() for parameter in free.model.parameters()]
     for learner in (free, pulled):
-        learner.step(samples[:4], 0, 1)
+        learner.step_on_samples(samples[:4], 0, 1)
     expected = [first + 0.75 * (moved - first) for first, moved in zip(start, free.model.parameters(), strict=True)]
     torch.testing.assert_close(list(pulled.model.parameters()), expected)
 

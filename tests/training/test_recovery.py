@@ -12,9 +12,9 @@ from samples import config_file, quick_config, start, wait_for
 import mc_plugins
 from benchmarks.run_outcome import outcome
 from mc_plugins.errors import TrainingError
-from mc_plugins.sources.locations import BUNDLED
-from mc_plugins.training import learner
 from mc_plugins.runs.checkpoints import checkpoint_paths
+from mc_plugins.sources.locations import BUNDLED
+from mc_plugins.training.losses import SpanLoss
 
 FOUR_EPOCHS = {"trainer.num_epochs": 4, "trainer.checkpoint_minutes": 0}
 
@@ -92,14 +92,14 @@ def test_a_full_disk_and_a_torn_checkpoint(unbroken, tmp_path, monkeypatch, mcru
 def test_a_fault_in_a_step_leaves_the_best_weights(tmp_path, monkeypatch, mcrun, fault):
     run, config = tmp_path / "run", config_file(tmp_path)
     mcrun("train", config, "-s", run)
-    before, real = outcome(run)[1:], learner.span_loss
+    before, real = outcome(run)[1:], SpanLoss.__call__
 
     def faulty(*arguments):
         if fault == "memory":
             raise torch.OutOfMemoryError("CUDA out of memory")
         return real(*arguments) * torch.nan
 
-    monkeypatch.setattr(learner, "span_loss", faulty)
+    monkeypatch.setattr(SpanLoss, "__call__", faulty)
     message = mcrun("train", config, "-s", run, "-r", "-o", "{'trainer.num_epochs': 3}").error
     assert ("the loss is nan" if fault == "nan" else "out of memory") in message
     assert outcome(run)[1:] == before

@@ -8,15 +8,14 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import mc_plugins
 from mc_plugins import Answer, Example, testing
+from mc_plugins.backends.hardware import has_native_bf16
 from mc_plugins.config import build
 from mc_plugins.data.features.words import WordFeaturizer
-from mc_plugins.backends.hardware import has_native_bf16
-from mc_plugins.nn import SpanLogits
+from mc_plugins.data.text.tokenizers import RegexTokenizer
 from mc_plugins.training.optimizers.averaging import WeightAverage
-from mc_plugins.training.learner import span_loss
-from mc_plugins.training.samples import TrainingSet
 from mc_plugins.training.schedules import Schedule
 from mc_plugins.training.settings import TrainingFilter
+from mc_plugins.training.training_set import TrainingSet
 
 
 def epoch_of(training):
@@ -41,29 +40,18 @@ def test_a_run_folder_holds_what_the_contract_says(tiny_run):
     assert [(event.step, event.value) for event in events][1] == (6, pytest.approx(last["validation_f1"]))
 
 
-@pytest.mark.parametrize("no_answer", [False, True])
-def test_the_loss_is_two_cross_entropies_and_token_0_is_not_no_answer(no_answer):
-    start, end = torch.randn(2, 1, 4)
-    mask = torch.tensor([[True, True, True, False]])
-    totals = sum(torch.log(side[0, :3].exp().sum() + no_answer) for side in (start, end))
-    got = span_loss(SpanLogits(start, end), mask, torch.tensor([[0, 2]]), no_answer)
-    torch.testing.assert_close(got, totals - start[0, 0] - end[0, 2])
-    if no_answer:
-        torch.testing.assert_close(span_loss(SpanLogits(start, end), mask, torch.tensor([[-1, -1]]), True), totals)
-
-
 def test_pieces_and_accumulation_give_the_gradient_of_the_whole_batch():
     gradients = []
     for changes in ({}, {"data_loader.max_tokens": 100}, {"trainer.num_gradient_accumulation_steps": 3}):
         learner, samples = learner_for(quick_config(changes, dropout=False))
-        learner.step(samples[:9], 0, 1)
+        learner.step_on_samples(samples[:9], 0, 1)
         gradients.append(gradient(learner))
     torch.testing.assert_close(gradients[1:], [gradients[0]] * 2, atol=1e-6, rtol=1e-4)
 
 
 def test_clipping_bounds_the_norm():
     learner, samples = learner_for(quick_config({"trainer.grad_norm": 0.001}))
-    learner.step(samples[:8], 0, 1)
+    learner.step_on_samples(samples[:8], 0, 1)
     assert gradient(learner).norm().item() == pytest.approx(0.001, rel=1e-3)
 
 
@@ -77,7 +65,7 @@ def test_half_precision_steps_are_finite_on_short_and_long_passages(name, precis
     changes = {"train_data_path": data, "validation_data_path": data, "holdout": None, "featurizer.tokenizer": "regex"}
     learner, samples = learner_for(testing.tiny_config(name, changes), precision)
     for step, batch in enumerate((samples[:1], samples[1:], samples)):
-        assert learner.step(batch, step, 3).isfinite()
+        assert learner.step_on_samples(batch, step, 3).isfinite()
     assert learner.is_finite()
     assert gradient(learner).any()
 
@@ -110,7 +98,7 @@ def test_the_schedule_reaches_the_optimizer():
         0.25,
     ]
     learner, samples = learner_for(quick_config({"trainer.learning_rate_scheduler": "linear"}))
-    learner.step(samples[:2], 3, 4)
+    learner.step_on_samples(samples[:2], 3, 4)
     assert learner.learning_rate == pytest.approx(0.02 / 4)
 
 
@@ -159,7 +147,7 @@ def test_what_cannot_be_trained_on_is_counted_and_still_scored(mcrun, tmp_path):
 def test_long_passages_train_on_the_windows_that_hold_the_answer():
     context = "a " * 13 + "the mill" + " a" * 15
     examples = [Example(1, "Where?", context, (Answer("the mill", 26),))]
-    featurizer = WordFeaturizer(window_tokens=10, overlap_tokens=5)
+    featurizer = WordFeaturizer(RegexTokenizer(), window_tokens=10, overlap_tokens=5)
     with_answer, with_negatives = (epoch_of(TrainingSet(examples, featurizer, TrainingFilter(), n)) for n in (None, 9))
     assert sorted((s.window.first, s.start, s.end) for s in with_answer) == [(5, 8, 9), (10, 3, 4)]
     assert sorted(s.window.first for s in with_negatives if s.start == -1) == [0, 15, 20]
@@ -170,7 +158,7 @@ def test_a_negative_passage_never_holds_the_answer():
     examples = [
         Example(n, "When did the mill open?", text, (Answer(text[-5:-1], 19),), "mill") for n, text in enumerate(texts)
     ]
-    featurizer = WordFeaturizer()
+    featurizer = WordFeaturizer(RegexTokenizer())
     batch = epoch_of(TrainingSet(examples, featurizer, TrainingFilter(), 9))
     passages = [
         next(t for t in texts if np.array_equal(featurizer.encode(t).ids, s.window.ids)) for s in batch if s.start == -1

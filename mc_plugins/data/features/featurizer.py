@@ -9,13 +9,11 @@ from typing import Self
 import numpy as np
 
 from mc_plugins.config import Registrable
+from mc_plugins.data.features.padding import coarse_length, pad_axis
 from mc_plugins.errors import ConfigError
-from mc_plugins.types import Answer, Array, Batch, Encoded, Example, Inputs, Window
+from mc_plugins.types import Answer, Array, Batch, Encoded, Example, Inputs, Json, Window
 
 logger = logging.getLogger(__name__)
-
-LENGTH_STEP = 8
-"""Lengths are padded to a multiple of this, since oneDNN builds a kernel for each new shape."""
 
 
 class Featurizer(Registrable, ABC):
@@ -27,6 +25,10 @@ class Featurizer(Registrable, ABC):
     default_type = "words"
     special_tokens = 0
     """How many tokens a model's input has beside those of the question and the window."""
+    feeds_small_models = False
+    """Small models share a GPU in a sweep, train in two processes on a CPU, and are fine-tuned at a high rate."""
+    can_export = False
+    """Whether the ONNX exporter knows which axes of its batches vary."""
 
     def __init__(self, window_tokens: int, overlap_tokens: int, max_question_tokens: int) -> None:
         if overlap_tokens >= window_tokens:
@@ -41,6 +43,23 @@ class Featurizer(Registrable, ABC):
         other = copy.copy(self)
         Featurizer.__init__(other, window_tokens, overlap_tokens, max_question_tokens)
         return other
+
+    @property
+    def has_no_answer_token(self) -> bool:
+        """Whether the input holds a token such as [CLS], at which a model can point to say that there is no answer."""
+        return False
+
+    def source_files(self) -> dict[str, str]:
+        """The locations that `fit` reads, each under a name for what it is."""
+        return {}
+
+    def finetuning_overrides(self) -> Json:
+        """The keys of its own config that should change when its model is fine-tuned on a user's data."""
+        return {}
+
+    def inputs_before_fit(self) -> Inputs | None:
+        """Inputs on which a model can be built to check its config before any data is read, if there are such."""
+        return None
 
     @abstractmethod
     def fit(self, examples: Sequence[Example]) -> None:
@@ -107,35 +126,3 @@ def covering_tokens(offsets: Array, answer: Answer) -> tuple[int, int] | None:
     first = int(np.searchsorted(offsets[:, 1], answer.start, side="right"))
     last = int(np.searchsorted(offsets[:, 0], answer.start + len(answer.text), side="left")) - 1
     return (first, last) if first <= last else None
-
-
-def padded_length(length: int, step: int = LENGTH_STEP) -> int:
-    return -(-length // step) * step
-
-
-def coarse_length(length: int, limit: int) -> int:
-    """The next of 32, 64 ... 256, 320 ... 512, 640 ..., but not past the longest that the model takes."""
-    step = max(32, power_of_two(length) // 8)
-    return min(padded_length(length, step), max(length, limit))
-
-
-def power_of_two(at_least: int) -> int:
-    return 1 << (at_least - 1).bit_length()
-
-
-def pad_axis(array: Array, axis: int, size: int, fill: int = 0) -> Array:
-    padded = np.full((*array.shape[:axis], size, *array.shape[axis + 1 :]), fill, array.dtype)
-    padded[tuple(map(slice, array.shape))] = array
-    return padded
-
-
-def length_mask(lengths: Sequence[int], step: int = LENGTH_STEP) -> Array:
-    """True on the real tokens of rows that are padded on the right."""
-    return np.arange(padded_length(max(lengths), step)) < np.array(lengths)[:, None]
-
-
-def scatter(values: Array, mask: Array, fill: int = 0) -> Array:
-    """Lays the tokens of all rows, given end to end, out as a padded array."""
-    padded = np.full(mask.shape + values.shape[1:], fill, values.dtype)
-    padded[mask] = values
-    return padded

@@ -1,19 +1,46 @@
 """Features that say where a passage and its question use the same words."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from mc_plugins.data.text.spelling import SENTENCE_END
 from mc_plugins.types import Array
 
-NUM_FEATURES = 12
 _NEAR, _FAR = 4, 12
 
 
-def match_features(passage: Array, question: Array, mask: Array, question_mask: Array) -> tuple[Array, Array]:
-    """[batch, tokens, NUM_FEATURES] for each side, from padded token records of the `words` featurizer.
+class Columns(NamedTuple):
+    """The columns, in the order that trained weights expect. Each is [batch, tokens], or broadcasts to it.
 
-    A word counts by its rarity, so that sharing `the` says little and sharing a name says much.
+    A "share" is the part of the question's words that is found somewhere. A word counts by its rarity, so that
+    sharing `the` says little and sharing a name says much.
     """
+
+    same_word: Array
+    """The other side has the word as it is written."""
+    same_lower_case: Array
+    same_stem: Array
+    same_pair: Array
+    """The other side has the word's stem beside the same neighbour."""
+    matched_rarity: Array
+    rarity: Array
+    passage_share: Array
+    sentence_share: Array
+    """In the passage, the share that the token's sentence has. In the question, that of the best sentence."""
+    in_best_sentence: Array
+    specificity: Array
+    """One over the number of times that the passage has the question's word."""
+    near_share: Array
+    """The share within `_NEAR` tokens. It is zero in the question, as is the next."""
+    far_share: Array
+
+
+NUM_FEATURES = len(Columns._fields)
+
+
+def match_features(passage: Array, question: Array, mask: Array, question_mask: Array) -> tuple[Array, Array]:
+    """[batch, tokens, NUM_FEATURES] for each side, from padded token records of the `words` featurizer."""
     real = mask[:, None, :] & question_mask[:, :, None]  # [batch, question, passage]
     cased, lower, stem = (
         (np.ascontiguousarray(passage[key])[:, None, :] == question[key][:, :, None]) & real
@@ -27,37 +54,51 @@ def match_features(passage: Array, question: Array, mask: Array, question_mask: 
     weight = question["rarity"] * question_mask
     # Summed in double precision, so that rounding does not depend on the padding.
     share = weight / np.maximum(weight.sum(1, keepdims=True, dtype=np.float64), 1e-6)
-    in_sentence = _in_same_sentence(stem, passage["shape"] == SENTENCE_END)
 
-    def weighed(found: Array) -> Array:
+    def share_of(found: Array) -> Array:
         return np.einsum("bjt,bj->bt", found, share).astype(np.float32)
 
-    sentence_share = weighed(in_sentence)
+    in_sentence = _in_same_sentence(stem, passage["shape"] == SENTENCE_END)
+    sentence_share = share_of(in_sentence)
     best_share = (sentence_share * mask).max(1, keepdims=True)
-    found = stem.any(2)
-    passage_share = (found * share).sum(1, keepdims=True)
     best_sentence = (sentence_share >= best_share - 1e-5) & mask
-
-    def columns(side: Array, axis: int, *rest: Array) -> Array:
-        matched = stem.any(axis)
-        shared = (cased.any(axis), lower.any(axis), matched, paired.any(axis), matched * side["rarity"], side["rarity"])
-        return np.stack(np.broadcast_arrays(*shared, passage_share, *rest), axis=-1, dtype=np.float32)
-
-    # A question word that the passage repeats points less clearly to any one place.
-    specificity = found / np.maximum(stem.sum(2), 1).astype(np.float32)
+    in_question, in_passage = stem.any(1), stem.any(2)
+    specificity = in_passage / np.maximum(stem.sum(2), 1).astype(np.float32)
     zero = np.zeros((1, 1), np.float32)
-    return (
-        columns(
-            passage,
-            1,
-            sentence_share,
-            best_sentence,
-            (stem * specificity[:, :, None]).max(1),
-            weighed(_within(stem, _NEAR)),
-            weighed(_within(stem, _FAR)),
-        ),
-        columns(question, 2, best_share, (in_sentence & best_sentence[:, None, :]).any(2), specificity, zero, zero),
+
+    of_passage = Columns(
+        same_word=cased.any(1),
+        same_lower_case=lower.any(1),
+        same_stem=in_question,
+        same_pair=paired.any(1),
+        matched_rarity=in_question * passage["rarity"],
+        rarity=passage["rarity"],
+        passage_share=(in_passage * share).sum(1, keepdims=True),
+        sentence_share=sentence_share,
+        in_best_sentence=best_sentence,
+        specificity=(stem * specificity[:, :, None]).max(1),
+        near_share=share_of(_within(stem, _NEAR)),
+        far_share=share_of(_within(stem, _FAR)),
     )
+    of_question = Columns(
+        same_word=cased.any(2),
+        same_lower_case=lower.any(2),
+        same_stem=in_passage,
+        same_pair=paired.any(2),
+        matched_rarity=in_passage * question["rarity"],
+        rarity=question["rarity"],
+        passage_share=of_passage.passage_share,
+        sentence_share=best_share,
+        in_best_sentence=(in_sentence & best_sentence[:, None, :]).any(2),
+        specificity=specificity,
+        near_share=zero,
+        far_share=zero,
+    )
+    return _stacked(of_passage), _stacked(of_question)
+
+
+def _stacked(features: Columns) -> Array:
+    return np.stack(np.broadcast_arrays(*features), axis=-1, dtype=np.float32)
 
 
 def _in_same_sentence(found: Array, ends: Array) -> Array:

@@ -8,7 +8,8 @@ import numpy as np
 from overrides import override
 from pydantic import NonNegativeInt, PositiveInt
 
-from mc_plugins.data.features.featurizer import Featurizer, coarse_length, length_mask, pad_axis, scatter
+from mc_plugins.data.features.featurizer import Featurizer
+from mc_plugins.data.features.padding import coarse_length, length_mask, pad_axis, scatter
 from mc_plugins.errors import ConfigError, import_extra
 from mc_plugins.sources.hub import source_of, using_transformers
 from mc_plugins.types import Batch, Encoded, Example, Json, TransformerInputs, Window
@@ -75,7 +76,7 @@ class SubwordFeaturizer(Featurizer):
         sample = self._tokenizer.encode("a", "b")
         self._layout = []
         for side, piece, kind in zip(sample.sequence_ids, sample.ids, sample.type_ids, strict=True):
-            if side is not None and self._settings.get("passage_first"):
+            if side is not None and self._settings["passage_first"]:
                 side = 1 - side
             if side is None or not self._layout or self._layout[-1][0] != side:
                 self._layout.append((side, piece, kind))
@@ -89,9 +90,9 @@ class SubwordFeaturizer(Featurizer):
         return other
 
     @property
+    @override
     def has_no_answer_token(self) -> bool:
-        """Whether the input holds a token such as [CLS], at which a model can point to say that there is no answer."""
-        return any(side is None and piece == self._settings.get("no_answer_id") for side, piece, _ in self._layout)
+        return any(side is None and piece == self._settings["no_answer_id"] for side, piece, _ in self._layout)
 
     def _check_positions(self) -> None:
         longest = self._longest_input
@@ -128,7 +129,7 @@ class SubwordFeaturizer(Featurizer):
                 if side is not None:
                     starts[side, row] = len(ids) - began
                     pieces = (window.question if side == _QUESTION else window.ids).tolist()
-                elif special == self._settings.get("no_answer_id"):
+                elif special == self._settings["no_answer_id"]:
                     no_answer[row] = len(ids) - began
                 ids += pieces
                 kinds += [kind] * len(pieces)

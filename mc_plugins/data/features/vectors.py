@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import PositiveInt
 
-from mc_plugins.sources.text_files import open_text
 from mc_plugins.errors import DataError
+from mc_plugins.sources.text_files import open_text
 from mc_plugins.types import Array
 
 

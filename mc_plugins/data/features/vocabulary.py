@@ -34,7 +34,7 @@ class Vocabulary:
     rarity: dict[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        # Words are looked up in their normal form, which a vector file or an older archive need not have.
+        # Words are looked up in their normal form, which a vector file need not have.
         self._as_listed = {normalize(word).text: word for word in (*self.vectors, *self.words) if not word.isascii()}
 
     @property

@@ -11,17 +11,20 @@ import numpy as np
 from overrides import override
 from pydantic import NonNegativeInt, PositiveInt
 
-from mc_plugins.data.features.featurizer import Featurizer, length_mask, pad_axis, padded_length, power_of_two, scatter
+from mc_plugins.config import default_part
+from mc_plugins.data.features.featurizer import Featurizer
 from mc_plugins.data.features.matching import NUM_FEATURES, match_features
-from mc_plugins.data.text.spelling import NUM_SHAPES, shape_of, stem_of
-from mc_plugins.data.text.tokenizers import RegexTokenizer, Tokenizer
+from mc_plugins.data.features.padding import length_mask, pad_axis, padded_length, power_of_two, scatter
 from mc_plugins.data.features.vectors import VectorFile
 from mc_plugins.data.features.vocabulary import NONE, UNKNOWN, Vocabulary
 from mc_plugins.data.features.word_counts import WordCounts, count_words
+from mc_plugins.data.text.spelling import NUM_SHAPES, shape_of, stem_of
+from mc_plugins.data.text.tokenizers import Tokenizer
 from mc_plugins.errors import DataError
-from mc_plugins.types import Array, Batch, Encoded, Example, Window, WordInputs
+from mc_plugins.types import Array, Batch, Encoded, Example, Json, Window, WordInputs
 
-MIN_WORD_PASSAGES = 5
+_MIN_WORD_PASSAGES = 5
+_MIN_WORD_COUNT_IN_FINETUNING = 5
 _VOCABULARY_FILE = "vocabulary.json"
 _DISTINCT_WORDS_STEP = 64
 _FEWEST_PADDED_WORDS = 1024
@@ -38,9 +41,12 @@ class WordFeaturizer(Featurizer):
     so that it keeps no password or account number. With 1, every word counts.
     """
 
+    feeds_small_models = True
+    can_export = True
+
     def __init__(
         self,
-        tokenizer: Tokenizer | None = None,
+        tokenizer: Tokenizer = default_part("regex"),
         vectors: VectorFile | None = None,
         min_word_count: PositiveInt | None = 11,
         tuned_words: NonNegativeInt = 0,
@@ -50,13 +56,13 @@ class WordFeaturizer(Featurizer):
         window_tokens: PositiveInt = 400,
         overlap_tokens: NonNegativeInt = 100,
         max_question_tokens: PositiveInt = 64,
-        min_word_passages: PositiveInt = MIN_WORD_PASSAGES,
+        min_word_passages: PositiveInt = _MIN_WORD_PASSAGES,
     ) -> None:
         super().__init__(window_tokens, overlap_tokens, max_question_tokens)
-        self.tokenizer = tokenizer or RegexTokenizer()
-        self.vector_file = vectors
+        self.tokenizer = tokenizer
+        self._vector_file = vectors
         self.vocabulary = Vocabulary()
-        self.min_word_count = min_word_count
+        self._min_word_count = min_word_count
         self._min_word_passages = min_word_passages
         self._tuned_words = tuned_words
         self._min_character_count = min_character_count
@@ -71,14 +77,31 @@ class WordFeaturizer(Featurizer):
         self._cached_record = functools.lru_cache(maxsize=100_000)(self._record_of)
 
     @override
+    def source_files(self) -> dict[str, str]:
+        return {"vectors": self._vector_file.path} if self._vector_file else {}
+
+    @override
+    def finetuning_overrides(self) -> Json:
+        # However the model counted its own words, the user's may be private.
+        changes = {"min_word_passages": _MIN_WORD_PASSAGES}
+        if self._min_word_count:
+            changes["min_word_count"] = min(self._min_word_count, _MIN_WORD_COUNT_IN_FINETUNING)
+        return changes
+
+    @override
+    def inputs_before_fit(self) -> WordInputs:
+        """A word model's widths do not depend on its vocabulary, so an empty one will do."""
+        return self.inputs()
+
+    @override
     def fit(self, examples: Sequence[Example]) -> None:
         counts = self._count(examples)
-        if self.vector_file:
-            words, self._table = self.vector_file.read(wanted=counts.words.keys() | counts.passages_with_word.keys())
+        if self._vector_file:
+            words, self._table = self._vector_file.read(wanted=counts.words.keys() | counts.passages_with_word.keys())
             self.vocabulary.set_vectors(words)
             if not any(word.isalpha() and self.vocabulary.vector_id(word) for word in counts.all_words):
                 raise DataError(
-                    f"{self.vector_file.path} covers 0 of the data's {len(counts.all_words):,} words; "
+                    f"{self._vector_file.path} covers 0 of the data's {len(counts.all_words):,} words; "
                     "is it for another language?"
                 )
         if self._match_features:
@@ -97,7 +120,7 @@ class WordFeaturizer(Featurizer):
         return count_words(examples, words_of, self._min_word_passages)
 
     def _add(self, counts: WordCounts, tuned_words: int) -> None:
-        self.vocabulary.add_words(counts.words, self.min_word_count, tuned_words)
+        self.vocabulary.add_words(counts.words, self._min_word_count, tuned_words)
         self.vocabulary.add_characters(counts.characters, self._min_character_count)
         self._cached_record.cache_clear()
 
@@ -112,7 +135,7 @@ class WordFeaturizer(Featurizer):
 
     @override
     def inputs(self) -> WordInputs:
-        shape = (len(self.vocabulary.vectors) + 1, self.vector_file.dim if self.vector_file else 0)
+        shape = (len(self.vocabulary.vectors) + 1, self._vector_file.dim if self._vector_file else 0)
         return WordInputs(
             window_tokens=padded_length(self.window_tokens),
             num_words=self.vocabulary.num_words,

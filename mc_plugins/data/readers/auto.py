@@ -5,16 +5,16 @@ from collections.abc import Iterator
 
 from overrides import override
 
-from mc_plugins.sources.downloads import locate
 from mc_plugins.data.readers.base import DatasetReader, RowReader, TextReader
-from mc_plugins.data.readers.formats.delimited import DelimitedReader
 from mc_plugins.data.readers.fields import Row
+from mc_plugins.data.readers.formats.delimited import DelimitedReader
 from mc_plugins.data.readers.formats.json_formats import JsonReader
 from mc_plugins.data.readers.formats.parquet import ParquetReader
-from mc_plugins.data.readers.tables import HEADER_SEARCH_ROWS
 from mc_plugins.data.readers.formats.workbooks import WorkbookReader
-from mc_plugins.sources.text_files import PARQUET_MAGIC, ZIP_MAGIC, is_file
+from mc_plugins.data.readers.tables import HEADER_SEARCH_ROWS
 from mc_plugins.errors import DataError
+from mc_plugins.sources.downloads import locate
+from mc_plugins.sources.text_files import PARQUET_MAGIC, ZIP_MAGIC, is_file
 
 _JSON_ENDINGS, _TABLE_ENDINGS = (".json", ".jsonl", ".ndjson"), (".csv", ".tsv")
 

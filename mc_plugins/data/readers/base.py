@@ -12,10 +12,10 @@ from mc_plugins.config import Registrable
 from mc_plugins.data.readers.annotations import NOT_ANNOTATED, with_marked_spans
 from mc_plugins.data.readers.fields import Field, FieldNames, Row, Source, answers_of, text_of, with_texts_unpacked
 from mc_plugins.data.readers.values import single
-from mc_plugins.sources.text_files import label_of, open_text, wrong_encoding
 from mc_plugins.data.text.tokenizers import is_blank
 from mc_plugins.errors import DataError
 from mc_plugins.sources.limits import RECORD_SIZE
+from mc_plugins.sources.text_files import label_of, open_text, wrong_encoding
 from mc_plugins.types import Example, Place
 
 logger = logging.getLogger(__name__)
@@ -72,7 +72,7 @@ class RowReader(DatasetReader):
                 raise DataError(f"{label}, {row.where}: {error}") from error
             is_incomplete = is_blank(example.question) or is_blank(example.context)
             if is_incomplete and not example.answers:  # A footer or a note, which must not pass for unanswerable.
-                logger.warning("%s, %s: passed over, with no answer and no question or passage", label, row.where)
+                logger.warning("%s, %s: skipped, since it has no answer and no question or passage", label, row.where)
                 continue
             if is_incomplete:
                 logger.warning("%s, %s: the question or passage is empty, so it scores 0", label, row.where)
@@ -82,7 +82,7 @@ class RowReader(DatasetReader):
         if unanswered:
             logger.warning("%s: %d rows have an empty answer, and count as unanswerable", label, unanswered)
         if unlabelled:
-            logger.warning("%s: passed over %d records that nobody has annotated", label, unlabelled)
+            logger.warning("%s: skipped %d records that nobody has annotated", label, unlabelled)
 
 
 class TextReader(RowReader):

@@ -6,7 +6,6 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from mc_plugins.data.text.normal_form import folded
 from mc_plugins.data.readers.values import (
     Uncomputed,
     as_list,
@@ -17,9 +16,11 @@ from mc_plugins.data.readers.values import (
     typed_if_stored,
     unpacked,
 )
+from mc_plugins.data.text.normal_form import folded
 from mc_plugins.data.text.tokenizers import is_blank
 from mc_plugins.errors import DataError
 from mc_plugins.sources.limits import RECORD_SIZE
+from mc_plugins.sources.text_files import has_bad_bytes
 from mc_plugins.types import Answer, Json, Question
 
 Field: TypeAlias = Literal["id", "question", "context", "contexts", "answer", "answer_start", "is_impossible", "title"]
@@ -38,7 +39,6 @@ MISPLACED = "misplaced"
 """The key of an answer that says why it cannot be used. That stops scoring and training, but not prediction."""
 _FIELD_OF_NAME = {name.replace("_", ""): field for field, names in NAMES.items() for name in names}
 _SEPARATORS = re.compile(r"[\W_]+")
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Source(NamedTuple):
@@ -141,7 +141,7 @@ def text_of(value: Any, field: str) -> str:
         raise DataError("'question' must be a string, not an object; from pandas, write to_json(orient='records')")
     if not isinstance(value, str):
         raise DataError(f"'{field}' is missing" if value is None else f"'{field}' must be a string, not {_kind(value)}")
-    if not value.isascii() and _SURROGATE.search(value):
+    if has_bad_bytes(value):
         raise DataError(f"'{field}' holds half of a surrogate pair, which is not text")
     return value
 

@@ -9,10 +9,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mc_plugins.data.readers.placing import place_answer
 from mc_plugins.data.readers import AutoReader, DatasetReader
-from mc_plugins.sources.text_files import is_file, label_of
+from mc_plugins.data.readers.placing import place_answer
 from mc_plugins.errors import DataError
+from mc_plugins.sources.text_files import is_file, label_of
 from mc_plugins.types import Example, Place
 
 logger = logging.getLogger(__name__)

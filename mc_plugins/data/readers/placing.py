@@ -3,9 +3,9 @@
 import functools
 from collections.abc import Iterator, Sequence
 
-from mc_plugins.data.text.normal_form import fold, folded
-from mc_plugins.data.readers.values import Typed
 from mc_plugins.data.readers.spelled_values import spellings
+from mc_plugins.data.readers.values import Typed
+from mc_plugins.data.text.normal_form import fold, folded
 from mc_plugins.data.text.units import whole_units
 from mc_plugins.types import Answer
 

@@ -1,63 +1,79 @@
-"""Showing a run's progress: a bar on a terminal, a few lines elsewhere, and TensorBoard events."""
+"""Showing a run's progress: a bar on a terminal, a few lines elsewhere, and a line for each epoch."""
 
 import datetime
 import logging
-import os
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from pathlib import Path
 
+from overrides import override
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
-from tensorboardX.proto.event_pb2 import Event, SessionLog
-from tensorboardX.record_writer import RecordWriter
+
+from mc_plugins.runs.metrics import Figures
+from mc_plugins.training.callbacks.callback import Callback, Epoch
+from mc_plugins.training.callbacks.run_state import RunState
 
 logger = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_LINES = 120
 
 
-@contextmanager
-def epoch_display(title: str, total: int, first: int, shown: bool) -> Iterator[Callable[[int, float, float], None]]:
-    """Yields a function that takes the batches done, the mean loss and the questions a second."""
-    began = last_line = time.monotonic()
-    on_terminal = shown and sys.stderr.isatty()
-    columns = (TextColumn(title), BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}"))
-    with Progress(*columns, console=Console(stderr=True), transient=True, disable=not on_terminal) as bar:
-        task = bar.add_task("", total=total, completed=first)
+class Display(Callback):
+    def __init__(self) -> None:
+        self._bar: Progress | None = None
+        self._last_line = time.monotonic()
 
-        def show(done: int, loss: float, rate: float) -> None:
-            nonlocal last_line
-            now = time.monotonic()
-            left = datetime.timedelta(seconds=round((now - began) / (done - first) * (total - done)))
-            status = f"loss {loss:.3f}, {rate:.0f} questions/s, {left} left"
-            bar.update(task, completed=done, description=status)
-            if shown and not on_terminal and now - last_line > _SECONDS_BETWEEN_LINES:
-                last_line = now
-                logger.info("%s: batch %d of %d, %s", title, done, total, status)
+    @override
+    def on_start(self, run: RunState) -> None:
+        if run.initial_model and run.progress.initial:
+            logger.info("before training: %s", _scores(run.progress.initial))
 
-        yield show
+    @override
+    def on_batch(self, run: RunState, loss: float, learning_rate: float) -> None:
+        progress, total = run.progress, run.steps_per_epoch
+        left = datetime.timedelta(seconds=round(progress.seconds / progress.batch * (total - progress.batch)))
+        status = f"{_rates(progress.loss_sum / progress.samples, progress.samples / progress.seconds)}, {left} left"
+        title = run.epoch_title(progress.epoch)
+        if progress.batch == total:
+            self.close()
+        elif sys.stderr.isatty():
+            self._bar = self._bar or _started_bar(title, total)
+            self._bar.update(self._bar.task_ids[0], completed=progress.batch, description=status)
+        elif time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
+            self._log(f"{title}: batch {progress.batch} of {total}, {status}")
 
+    @override
+    def on_epoch(self, run: RunState, epoch: Epoch) -> None:
+        metrics = epoch.metrics
+        parts = [_rates(metrics.training_loss, metrics.training_examples_per_second)]
+        if metrics.validation:
+            parts.append(_scores(metrics.validation))
+        if epoch.is_best:
+            parts.append("kept")
+        self._log(f"{run.epoch_title(metrics.epoch)}: {', '.join(parts)}")
 
-class Events:
-    """Writes scalars as they come. Those that an earlier process wrote past `step` are marked as void."""
-
-    def __init__(self, folder: Path, step: int) -> None:
-        folder.mkdir(exist_ok=True)
-        self._writer = RecordWriter(str(folder.resolve() / f"events.out.tfevents.{time.time():.0f}.{os.getpid()}"))
-        self._write(Event(file_version="brain.Event:2"))
-        self._write(Event(step=step + 1, session_log=SessionLog(status=SessionLog.START)))
-
-    def add(self, step: int, scalars: Mapping[str, float]) -> None:
-        values = [{"tag": tag, "simple_value": value} for tag, value in scalars.items()]
-        self._write(Event(step=step, summary={"value": values}))
-
+    @override
     def close(self) -> None:
-        self._writer.close()
+        if self._bar:
+            self._bar.stop()
+            self._bar = None
 
-    def _write(self, event: Event) -> None:
-        event.wall_time = time.time()
-        self._writer.write(event.SerializeToString())
-        self._writer.flush()
+    def _log(self, line: str) -> None:
+        self._last_line = time.monotonic()
+        logger.info("%s", line)
+
+
+def _started_bar(title: str, total: int) -> Progress:
+    columns = (TextColumn(title), BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}"))
+    bar = Progress(*columns, console=Console(stderr=True), transient=True)
+    bar.add_task("", total=total)
+    bar.start()
+    return bar
+
+
+def _rates(loss: float, questions_per_second: float) -> str:
+    return f"loss {loss:.3f}, {questions_per_second:.0f} questions/s"
+
+
+def _scores(validation: Figures) -> str:
+    return f"validation EM {validation.exact_match:.2f}, F1 {validation.f1:.2f}"

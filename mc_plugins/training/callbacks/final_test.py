@@ -1,24 +1,58 @@
-"""The score on questions that chose nothing: no weight, no epoch and no threshold."""
+"""The score on test questions, which played no part in choosing the weights, the epoch or the threshold."""
 
 from collections.abc import Sequence
 
+import torch
+from overrides import override
+
+from mc_plugins.data.fingerprints import unseen
 from mc_plugins.data.text.kinship import groups_of, near_duplicates, question_key
 from mc_plugins.inference.evaluation import run_evaluation
-from mc_plugins.inference.loading import LoadedModel
+from mc_plugins.inference.loading import LoadedModel, load_model
 from mc_plugins.scoring.metrics import averages, score_answers
 from mc_plugins.scoring.significance import score_interval
+from mc_plugins.training.callbacks.callback import Callback
+from mc_plugins.training.callbacks.run_state import RunState
 from mc_plugins.types import Example, Json
 
 FEWEST_QUESTIONS, FEWEST_PASSAGES = 30, 5
 """With less, an interval from resampling means little."""
 
 
-def f1_of_each(model: LoadedModel, examples: Sequence[Example]) -> list[float]:
-    return [100 * score.f1 for score in run_evaluation(model.predictor, examples, model.scoring).scores()]
+class FinalTest(Callback):
+    """Its state is each question's F1 under the model that the run started from."""
+
+    def __init__(self, examples: Sequence[Example], device: torch.device) -> None:
+        self._examples = examples
+        self._device = device
+        self._before: list[float] = []
+
+    @override
+    def on_start(self, run: RunState) -> None:
+        if initial := run.initial_model:
+            evaluation = run_evaluation(initial.predictor, self._questions(run), initial.scoring)
+            self._before = [100 * score.f1 for score in evaluation.scores()]
+
+    @override
+    def on_end(self, run: RunState) -> None:
+        if run.is_finished and (questions := self._questions(run)):
+            run.writer.wait()
+            run.test = _test_metrics(load_model(run.folder.path, device=self._device), questions, self._before)
+
+    @override
+    def state_dict(self) -> Json:
+        return {"before": self._before}
+
+    @override
+    def load_state_dict(self, state: Json) -> None:
+        self._before = state["before"]
+
+    def _questions(self, run: RunState) -> list[Example]:
+        """Without those that the initial model has met, as when a file has grown and is fine-tuned on again."""
+        return unseen(run.progress.initial_seen, self._examples)
 
 
-def final_test(model: LoadedModel, examples: Sequence[Example], before: Sequence[float]) -> Json:
-    """`before` is each question's F1 under the model that the run started from, if there was one."""
+def _test_metrics(model: LoadedModel, examples: Sequence[Example], before: Sequence[float]) -> Json:
     scores = run_evaluation(model.predictor, examples, model.scoring).scores()
     result, after = averages(scores), [100 * score.f1 for score in scores]
     if before:

@@ -46,7 +46,7 @@ class LossScaler:
             torch.where(is_finite, tensor, old, out=tensor)
 
     def state(self) -> dict[str, Tensor]:
-        return {"scale": self.scale, "_growth_tracker": self._good_steps}
+        return {"scale": self.scale, "good_steps": self._good_steps}
 
     def restore(self, saved: Mapping[str, Tensor]) -> None:
         """A run that trained in another precision has saved nothing."""

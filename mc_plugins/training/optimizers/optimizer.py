@@ -8,10 +8,9 @@ from overrides import override
 from pydantic import NonNegativeFloat, PositiveFloat
 from torch import nn
 
-from mc_plugins.config import Registrable
 from mc_plugins.backends.hardware import DTYPES, choose_precision
+from mc_plugins.config import Rate, Registrable
 from mc_plugins.nn import Embedder
-from mc_plugins.nn.encoder import Rate
 from mc_plugins.training.optimizers.muon import MatrixMuon
 
 

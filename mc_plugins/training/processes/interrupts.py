@@ -37,7 +37,7 @@ class Interrupts:
 
     def stop(self, number: int) -> None:
         name = signal.Signals(number).name
-        raise TrainingInterruptedError(f"stopped by {name}; the run is saved, and --recover goes on with it", number)
+        raise TrainingInterruptedError(f"stopped by {name}; the run is saved, and --recover resumes it", number)
 
     def _receive(self, number: int, _: object) -> None:
         self.pending = number

@@ -11,9 +11,11 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from mc_plugins.config.builder import class_of
+from mc_plugins.data import Featurizer
+from mc_plugins.errors import WorkerLostError
 from mc_plugins.sources.downloads import locate
 from mc_plugins.sources.text_files import is_file
-from mc_plugins.errors import WorkerLostError
 from mc_plugins.training.processes.children import release, send_signal, start_child, usable_cores
 from mc_plugins.types import Json
 
@@ -25,7 +27,7 @@ _LARGE_DATA_BYTES = 4_000_000
 
 
 def default_workers(config: Json, device: str | None) -> int:
-    """Two processes train a recurrent model faster than one with all the threads, once the data repays their start.
+    """Two processes train a small model faster than one with all the threads, once the data repays their start.
 
     A user who has set the number of threads has chosen already, and so has one who lists cards.
     """
@@ -34,17 +36,16 @@ def default_workers(config: Json, device: str | None) -> int:
     data = config.get("train_data_path")
     if sys.platform != "linux" or usable_cores() < 2 or "OMP_NUM_THREADS" in os.environ:
         return 1
-    if not reads_words(config) or not isinstance(data, str) or not is_file(data):
+    if not is_small_model(config) or not isinstance(data, str) or not is_file(data):
         return 1
     from mc_plugins.backends.hardware import choose_device
 
     return 2 if locate(data).path.stat().st_size >= _LARGE_DATA_BYTES and choose_device(device).type == "cpu" else 1
 
 
-def reads_words(config: Json) -> bool:
-    """Whether a config has the featurizer of the recurrent models, which are small."""
-    featurizer = config.get("featurizer", {})
-    return (featurizer.get("type", "words") if isinstance(featurizer, dict) else featurizer) == "words"
+def is_small_model(config: Json) -> bool:
+    featurizer = class_of(Featurizer, config.get("featurizer") or {}, "featurizer")  # type: ignore[type-abstract]
+    return featurizer.feeds_small_models
 
 
 def launch_workers(arguments: Sequence[str], count: int) -> int:

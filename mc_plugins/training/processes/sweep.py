@@ -15,12 +15,13 @@ from mc_plugins.config import build
 from mc_plugins.config.jsonnet import Overrides, find_config, load_config, parse_overrides
 from mc_plugins.config.overrides import apply_overrides
 from mc_plugins.errors import ConfigError, McError, TrainingError
-from mc_plugins.sources.files import file_checksum, write_json
+from mc_plugins.runs.folder import RESCORING, RunFolder
+from mc_plugins.runs.names import EVALUATIONS
+from mc_plugins.runs.recovery import check_same_data, resumed_spec
 from mc_plugins.scoring.settings import Decoding, Scoring
+from mc_plugins.sources.files import file_checksum, write_json
 from mc_plugins.sources.locations import local_files
-from mc_plugins.runs.names import RUN
-from mc_plugins.training.preparation import check_experiment, input_checksums, other_inputs, read_splits
-from mc_plugins.runs.folder import EVALUATIONS, METRICS, RESCORING, RunFolder
+from mc_plugins.training.preparation import input_checksums, other_inputs, read_splits
 from mc_plugins.training.settings import Experiment
 from mc_plugins.types import Json
 
@@ -45,15 +46,20 @@ class Sweep:
 
 
 class Planned(NamedTuple):
+    """`config` is what the run's process is given, from the file `source`. `spec` is what that comes to."""
+
     folder: RunFolder
+    source: Path
     config: Json
+    spec: Json
     evaluations: dict[str, Rescoring]
 
     @property
     def is_trained(self) -> bool:
-        folder = self.folder
-        is_finished = (folder.path / METRICS).exists() and folder.read(METRICS)["finished"]
-        return is_finished and not folder.config_changes(self.config)
+        metrics = self.folder.metrics()
+        if metrics is None or not metrics.finished:
+            return False
+        return bool(self.folder.spec()["trainer"]["num_epochs"] == self.spec["trainer"]["num_epochs"])
 
     def unscored(self) -> list[str]:
         """The evaluations that are missing, or were made from another model, other data or other overrides."""
@@ -72,8 +78,8 @@ class Planned(NamedTuple):
         return self.folder.path / EVALUATIONS / f"{name}.json"
 
     def _data(self, name: str) -> tuple[str, bool]:
-        data = self.evaluations[name].data or self.config.get("validation_data_path")
-        return (data, False) if data else (self.config["train_data_path"], True)
+        data = self.evaluations[name].data or self.spec["validation_data_path"]
+        return (data, False) if data else (self.spec["train_data_path"], True)
 
     def _origin(self, name: str) -> Json:
         data, is_holdout = self._data(name)
@@ -97,16 +103,15 @@ class _InputCheck:
         self._data: dict[str, Json] = {}
         self._inputs: dict[str, Json] = {}
 
-    def __call__(self, folder: RunFolder, config: Json, experiment: Experiment) -> None:
-        recorded = folder.read(RUN)
-        data_key = json.dumps([recorded["data"], *map(config.get, self._DATA_KEYS)], sort_keys=True)
+    def __call__(self, folder: RunFolder, experiment: Experiment) -> None:
+        data_key = json.dumps([experiment.spec[key] for key in self._DATA_KEYS], sort_keys=True)
         if data_key not in self._data:
-            self._data[data_key] = read_splits(experiment, recorded["data"]).record()
-        folder.check_same_data(self._data[data_key])
+            self._data[data_key] = read_splits(experiment).record()
+        check_same_data(folder, self._data[data_key])
         inputs_key = json.dumps(other_inputs(experiment))
         if inputs_key not in self._inputs:
             self._inputs[inputs_key] = input_checksums(experiment)
-        for name, checksum in recorded.get("inputs", {}).items():
+        for name, checksum in folder.record().inputs.items():
             if self._inputs[inputs_key].get(name, checksum) != checksum:
                 raise TrainingError(f"cannot go on with {folder.path}, because its {name} file has changed")
 
@@ -130,13 +135,12 @@ def plan_sweep(file: str, root: Path, overrides: Overrides, seeds: Sequence[int]
         folder = RunFolder(root / name / f"seed_{seed}")
         try:
             config = load_config(source, [sweep.overrides, *layers, point, {"random_seed": seed}])
-            experiment = check_experiment(config)
-            folder.check_same_config(config)
+            experiment = Experiment.from_config(config)
             if folder.is_run:
-                check_inputs(folder, config, experiment)
+                check_inputs(folder, experiment.with_spec(resumed_spec(folder, experiment.spec, experiment.defaulted)))
         except McError as error:
             raise ConfigError(f"{name}: {error}") from error
-        planned.append(Planned(folder, config, sweep.evaluations))
+        planned.append(Planned(folder, source, config, experiment.spec, sweep.evaluations))
     if repeated := [path for path, count in Counter(run.folder.path for run in planned).items() if count > 1]:
         raise ConfigError(f"two runs would share {repeated[0]}; config names, seeds and grid values must differ")
     return planned

@@ -11,10 +11,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import torch
 
-from mc_plugins.sources.files import write_json
 from mc_plugins.backends.hardware import named_devices
+from mc_plugins.sources.files import write_json
 from mc_plugins.training.processes.children import release, send_signal, start_child, usable_cores
-from mc_plugins.training.processes.launcher import reads_words
+from mc_plugins.training.processes.launcher import is_small_model
 from mc_plugins.training.processes.sweep import Planned
 from mc_plugins.training.processes.time_slot import TimeSlot
 
@@ -43,7 +43,7 @@ def places_for(planned: Sequence[Planned], workers: int | None, device: str | No
 def _runs_at_a_time(planned: Sequence[Planned], devices: Sequence[torch.device]) -> int:
     if devices[0].type == "cpu":
         return usable_cores()
-    if devices[0].type != "cuda" or not all(reads_words(run.config) for run in planned):
+    if devices[0].type != "cuda" or not all(is_small_model(run.spec) for run in planned):
         return len(devices)
     memory = min(torch.cuda.get_device_properties(device).total_memory for device in devices)
     on_each_card = min(memory // _CARD_BYTES_A_RUN, usable_cores() // (_CORES_A_RUN * len(devices)))

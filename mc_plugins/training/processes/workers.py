@@ -11,8 +11,8 @@ from typing import Any
 import torch
 from torch import Tensor, distributed
 
-from mc_plugins.errors import WorkerLostError
 from mc_plugins.backends.hardware import choose_device, worker_device
+from mc_plugins.errors import WorkerLostError
 from mc_plugins.training.processes.launcher import RENDEZVOUS_VARIABLE
 
 

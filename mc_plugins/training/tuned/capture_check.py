@@ -4,7 +4,6 @@ A graph repeats kernels on padded batches. It does not repeat Python, so whateve
 """
 
 import pickle
-import random
 import traceback
 from collections.abc import Sequence
 
@@ -12,12 +11,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from mc_plugins.errors import first_line
 from mc_plugins.backends.torch_network import TorchNetwork, to_tensors
+from mc_plugins.errors import first_line
 from mc_plugins.models import Model
-from mc_plugins.training.tuned.graphs import Pass, Recorder
 from mc_plugins.training.pieces import Collator
 from mc_plugins.training.samples import Sample
+from mc_plugins.training.seeding import host_generator_states
+from mc_plugins.training.tuned.graphs import Pass, Recorder
 
 _ROWS = 3
 _TOLERANCE = 2e-3
@@ -77,8 +77,8 @@ def _replay_fault(
 
 
 def _host_generators(device: torch.device) -> bytes:
-    states = [random.getstate(), np.random.get_state()]  # noqa: NPY002 (a plugin may draw from it)
-    return pickle.dumps(states) + (b"" if device.type == "cpu" else torch.get_rng_state().numpy().tobytes())
+    of_python, of_numpy, of_torch = host_generator_states()
+    return pickle.dumps([of_python, of_numpy, None if device.type == "cpu" else of_torch.numpy()])
 
 
 def _attributes(model: Model) -> dict[str, object]:

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from mc_plugins.errors import TrainingError, first_line
 from mc_plugins.backends.torch_network import staged, to_tensors
+from mc_plugins.errors import TrainingError, first_line
 from mc_plugins.types import Batch
 
 Pass = Callable[[Mapping[str, Tensor]], None]
@@ -100,5 +100,5 @@ class Graphs:
                 raise cause from None
             raise TrainingError(
                 f"capturing a CUDA graph failed ({first_line(cause)}). The best weights and the last checkpoint are "
-                "intact; go on with --recover -o \"{'trainer.compile': false}\"."
+                "intact; resume with --recover -o \"{'trainer.compile': false}\"."
             ) from error

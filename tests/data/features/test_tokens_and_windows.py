@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from mc_plugins import Answer, Example
 from mc_plugins.data.features.batching import bounded_batches, shuffled_batches
 from mc_plugins.data.features.featurizer import covering_tokens
+from mc_plugins.data.features.words import WordFeaturizer
 from mc_plugins.data.holdout import Holdout
 from mc_plugins.data.text.tokenizers import RegexTokenizer, SpacyTokenizer, is_blank
-from mc_plugins.data.features.words import WordFeaturizer
 
 
 @functools.cache
@@ -57,19 +57,21 @@ def test_a_huge_token_is_covered_by_its_offsets(name):
     [(Answer("7", 16), (3, 3)), (Answer("It", 0), (0, 0)), (Answer(".", 17), (4, 4)), (Answer(" in ", 9), (2, 2))],
 )
 def test_an_answer_is_trained_on_its_covering_tokens(answer, tokens):
-    assert covering_tokens(WordFeaturizer().encode("It opened in 1987.").offsets, answer) == tokens
+    assert covering_tokens(WordFeaturizer(RegexTokenizer()).encode("It opened in 1987.").offsets, answer) == tokens
 
 
 @given(st.integers(1, 90), st.integers(1, 20), st.data())
 def test_windows_cover_the_passage_and_own_each_token_once(length, size, data):
-    featurizer = WordFeaturizer(window_tokens=size, overlap_tokens=data.draw(st.integers(0, size - 1)))
+    featurizer = WordFeaturizer(
+        RegexTokenizer(), window_tokens=size, overlap_tokens=data.draw(st.integers(0, size - 1))
+    )
     windows = featurizer.windows(featurizer.encode("?"), featurizer.encode("a " * length))
     assert [w.first + token for w in windows for token in range(*w.owned)] == list(range(length))
     assert all(0 <= w.owned[0] < w.owned[1] <= len(w) <= size for w in windows)
 
 
 def test_a_long_question_is_capped_with_one_notice(caplog):
-    featurizer = WordFeaturizer()
+    featurizer = WordFeaturizer(RegexTokenizer())
     for _ in range(2):
         (window,) = featurizer.windows(featurizer.encode("why " * 600), featurizer.encode("So."))
     assert len(window.question) == 64
@@ -77,7 +79,7 @@ def test_a_long_question_is_capped_with_one_notice(caplog):
 
 
 def test_match_features_equal_a_plain_reading():
-    featurizer = WordFeaturizer(match_features=True)
+    featurizer = WordFeaturizer(RegexTokenizer(), match_features=True)
     pairs = [("Who founded Oslo city?", "Al ran far. Kings found oslo city"), ("Al?", "Al " * 20)]
     batch = featurizer.collate([featurizer.windows(*map(featurizer.encode, pair))[0] for pair in pairs])
     cased, lower, stem, paired, *_, in_sentence, best, _, near, _ = batch["passage_features"][0, :8].T.tolist()

@@ -6,10 +6,11 @@ import torch
 
 import mc_plugins
 from mc_plugins import Example
+from mc_plugins.backends.torch_network import to_tensors
 from mc_plugins.data.features.vectors import VectorFile
 from mc_plugins.data.features.words import WordFeaturizer
+from mc_plugins.data.text.tokenizers import RegexTokenizer
 from mc_plugins.errors import DataError
-from mc_plugins.backends.torch_network import to_tensors
 
 CLEAN = "Łódź 0.5 0.25\na b 1 2\nroute 66 3 4\n"
 
@@ -53,7 +54,9 @@ def test_a_zip_of_several_lists_its_members(tmp_path):
 
 def test_vectors_that_cover_nothing_are_refused():
     with pytest.raises(DataError, match="covers 0 of the data's 3 words"):
-        WordFeaturizer(vectors=VectorFile("bundled://tiny_vectors.txt", 10)).fit([Example(1, "gdzie", "w Łodzi")])
+        WordFeaturizer(RegexTokenizer(), vectors=VectorFile("bundled://tiny_vectors.txt", 10)).fit(
+            [Example(1, "gdzie", "w Łodzi")]
+        )
 
 
 def test_max_words_keeps_the_training_words_beyond_it(tmp_path):

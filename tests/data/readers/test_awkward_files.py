@@ -13,8 +13,8 @@ import pytest
 from samples import AWKWARD, write_lines
 
 from mc_plugins import Answer
-from mc_plugins.data.readers.labelled import read_dataset
 from mc_plugins.data.readers import AutoReader
+from mc_plugins.data.readers.labelled import read_dataset
 from mc_plugins.errors import DataError
 
 FERRY = [[("Orla Brennick", 45), ("Brennick", 50)], [("1964", 37), ("1964", 37)]]

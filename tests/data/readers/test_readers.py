@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from samples import write_lines
 
 from mc_plugins import Answer
+from mc_plugins.data.readers import AutoReader
 from mc_plugins.data.readers.labelled import read_dataset
 from mc_plugins.data.readers.placing import place_answer
-from mc_plugins.data.readers import AutoReader
 from mc_plugins.errors import DataError
 
 ROWS = [

@@ -4,8 +4,8 @@ import shutil
 from samples import config_file
 
 from mc_plugins import testing
-from mc_plugins.sources.locations import BUNDLED
 from mc_plugins.runs.folder import RunFolder
+from mc_plugins.sources.locations import BUNDLED
 
 
 def sweep_file(folder, **keys):

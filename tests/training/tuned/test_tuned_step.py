@@ -15,11 +15,11 @@ import mc_plugins
 from benchmarks.run_outcome import outcome
 from mc_plugins import testing
 from mc_plugins.nn import Seq2SeqEncoder
-from mc_plugins.training.tuned import graphs
-from mc_plugins.training import trainer
-from mc_plugins.training.tuned.feeding import Feeder
 from mc_plugins.runs.folder import RunFolder
 from mc_plugins.runs.writer import Writer
+from mc_plugins.training import trainer
+from mc_plugins.training.tuned import graphs
+from mc_plugins.training.tuned.feeding import Feeder
 
 TUNED = {"trainer.compile": True}
 MODELS = ["gated_dmn", "dmn_seq2seq", "fast", "papers/dmn_table3/initial_passes1"]
@@ -53,7 +53,7 @@ def test_padding_leaves_loss_and_gradients_as_they_were(name, tmp_path):
     samples = sorted(samples, key=lambda sample: len(sample.window))[:5]
     shapes = [each.collator.pieces(samples)[0]["question_mask"].shape for each in (plain, padded)]
     assert all(small < large for small, large in zip(*shapes, strict=True))
-    torch.testing.assert_close(padded.step(samples, 0, 1), plain.step(samples, 0, 1))
+    torch.testing.assert_close(padded.step_on_samples(samples, 0, 1), plain.step_on_samples(samples, 0, 1))
     torch.testing.assert_close(gradient(padded), gradient(plain), atol=1e-6, rtol=1e-4)
 
 
@@ -66,7 +66,9 @@ def test_replayed_steps_match_plain_ones(device, name, overrides, tmp_path):
     rng = random.Random(0)
     for number in range(8):
         batch = rng.sample(samples, 8 - number % 3)
-        torch.testing.assert_close(tuned.step(batch, number, 8), plain.step(batch, number, 8), atol=1e-4, rtol=1e-4)
+        torch.testing.assert_close(
+            tuned.step_on_samples(batch, number, 8), plain.step_on_samples(batch, number, 8), atol=1e-4, rtol=1e-4
+        )
     assert len(tuned.graphs) > 0
     torch.testing.assert_close(tuned.state(), plain.state(), atol=1e-4, rtol=1e-3)
 
@@ -74,7 +76,7 @@ def test_replayed_steps_match_plain_ones(device, name, overrides, tmp_path):
 def test_a_replay_draws_the_dropout_of_its_own_step(device):
     learner, samples = learner_for(quick_config({"trainer.optimizer": {"type": "sgd", "lr": 1e-30}}), device=device)
     learner.tune(samples)
-    losses = [learner.step(samples[:8], number, 9).item() for number in (0, 1, 2, 0, 1)]
+    losses = [learner.step_on_samples(samples[:8], number, 9).item() for number in (0, 1, 2, 0, 1)]
     assert len(set(losses[:3])) == 3
     assert losses[3:] == pytest.approx(losses[:2], rel=1e-6)
 
@@ -88,7 +90,7 @@ def test_a_tuned_run_scores_as_a_plain_one_and_as_its_archive(device, tmp_path, 
     assert [run.read("run.json")["setup"]["step"] for run in (plain, tuned)] == ["plain", "tuned"]
     for expected, got in zip(plain.epochs(), tuned.epochs(), strict=True):
         for key in ("training_loss", "validation_f1", "training_f1"):
-            assert got[key] == pytest.approx(expected[key], rel=1e-4)
+            assert got.to_json()[key] == pytest.approx(expected.to_json()[key], rel=1e-4)
     assert mc_plugins.evaluate(tuned.path, testing.TINY_DATA, device=device)["f1"] == metrics["best_validation_f1"]
 
 
@@ -111,9 +113,9 @@ def test_a_step_never_waits_for_the_device(device, optimizer, precision):
         learner.tune(samples)
         assert learner.is_tuned
     for number in range(3):
-        learner.step(samples[:8], number, 4)
+        learner.step_on_samples(samples[:8], number, 4)
     with graphs.Recorder().forbidding_waits() if device == "cuda" else NoWaits():
-        loss = learner.step(samples[:8], 3, 4)
+        loss = learner.step_on_samples(samples[:8], 3, 4)
     assert loss.isfinite()
 
 
@@ -163,7 +165,7 @@ def test_a_plugin_is_captured_or_gets_the_plain_step_with_the_reason(
 def test_on_a_cpu_compile_says_that_it_needs_a_card_and_changes_nothing(tmp_path, mcrun):
     result = mcrun("train", config_file(tmp_path, TUNED), "-s", tmp_path / "asked", "--device", "cpu")
     mc_plugins.train(quick_config(), tmp_path / "plain", device="cpu")
-    assert "trainer.compile needs a CUDA card" in result.err
+    assert "trainer.compile needs a CUDA GPU" in result.err
     assert outcome(tmp_path / "asked") == outcome(tmp_path / "plain")
 
 

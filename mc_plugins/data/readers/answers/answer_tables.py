@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from mc_plugins.data.readers.answers.table_files import Sheets, check_fits_workbook, write_delimited, write_workbook
 from mc_plugins.data.readers.fields import Row, Source
 from mc_plugins.data.readers.tables import PREDICTED_ANSWER
-from mc_plugins.data.readers.answers.table_files import Sheets, check_fits_workbook, write_delimited, write_workbook
 from mc_plugins.errors import DataError, import_extra
 from mc_plugins.types import Json
 

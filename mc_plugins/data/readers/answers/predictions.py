@@ -8,19 +8,19 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mc_plugins.data.readers.answers.answer_tables import TABLE_ENDINGS, added_cells
-from mc_plugins.sources.json_text import parse_json
-from mc_plugins.data.readers.labelled import id_key, listed
-from mc_plugins.data.text.normal_form import folded
-from mc_plugins.data.readers.placing import place_answer
 from mc_plugins.data.readers import AutoReader, DatasetReader
+from mc_plugins.data.readers.answers.answer_tables import TABLE_ENDINGS, added_cells
 from mc_plugins.data.readers.base import RowReader
+from mc_plugins.data.readers.labelled import id_key, listed
+from mc_plugins.data.readers.placing import place_answer
 from mc_plugins.data.readers.tables import PREDICTED_ANSWER
 from mc_plugins.data.readers.values import as_list, single
-from mc_plugins.sources.text_files import open_text
+from mc_plugins.data.text.normal_form import folded
 from mc_plugins.data.text.tokenizers import is_blank
 from mc_plugins.errors import DataError
 from mc_plugins.sources.files import write_json
+from mc_plugins.sources.json_text import parse_json
+from mc_plugins.sources.text_files import open_text
 from mc_plugins.types import Answer, Example, Json
 
 logger = logging.getLogger(__name__)

@@ -13,12 +13,12 @@ from mc_plugins.data.readers.tables import FORMULA_START
 from mc_plugins.data.readers.values import Typed, is_missing
 from mc_plugins.errors import DataError, import_extra
 from mc_plugins.sources.files import replacing, write_bytes
+from mc_plugins.sources.text_files import SURROGATE
 
 Sheets: TypeAlias = dict[str, list[list[Any]]]
 
 _PLAIN_NUMBER = re.compile(r"-[$£€]?\d[\d,]*(\.\d+)?%?")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
-_UNDECODED = re.compile("[\ud800-\udfff]")  # The bad bytes of a row that got an error.
 _CELL_CHARACTERS, _SHEET_ROWS = 32_767, 1_048_576
 
 
@@ -32,7 +32,7 @@ def write_delimited(path: Path, rows: Sequence[Sequence[Any]], separator: str) -
     buffer = io.StringIO()
     cells = ([guarded(cell) if isinstance(cell, str) else cell for cell in map(_flat, row)] for row in rows)
     csv.writer(buffer, delimiter=separator).writerows(cells)
-    text = _UNDECODED.sub("\ufffd", buffer.getvalue())
+    text = SURROGATE.sub("\ufffd", buffer.getvalue())
     # Without a BOM, Excel takes UTF-8 for the local code page.
     write_bytes(path, text.encode("ascii" if text.isascii() else "utf-8-sig"))
 
@@ -79,4 +79,4 @@ def _flat(value: Any) -> Any:
 
 
 def _escaped(text: str) -> str:
-    return _NOT_IN_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", _UNDECODED.sub("\ufffd", text))
+    return _NOT_IN_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", SURROGATE.sub("\ufffd", text))

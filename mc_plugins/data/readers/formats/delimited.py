@@ -12,8 +12,8 @@ from overrides import override
 from mc_plugins.data.readers.base import DatasetReader, TextReader
 from mc_plugins.data.readers.fields import Row, Source
 from mc_plugins.data.readers.tables import HEADER_SEARCH_ROWS, TableReader, TableRow
-from mc_plugins.sources.text_files import has_bad_bytes, wrong_encoding
 from mc_plugins.sources.limits import RECORD_SIZE
+from mc_plugins.sources.text_files import has_bad_bytes, wrong_encoding
 
 _SEPARATORS = ",;\t|"
 _STRAY_QUOTE = "a quoted cell is not closed properly; double each quotation mark in it, and quote the whole cell"
@@ -76,7 +76,8 @@ class DelimitedReader(TableReader, TextReader):
         used: list[str] = []
 
         def next_line() -> str:
-            used.append(line := again.popleft() if again else next(lines, ""))
+            line = again.popleft() if again else next(lines, "")
+            used.append(line)
             return line
 
         line_number = 1

@@ -7,14 +7,14 @@ from typing import Any
 
 from overrides import override
 
-from mc_plugins.sources.json_text import parse_json
 from mc_plugins.data.readers.annotations import is_label_studio_task, label_studio_row
 from mc_plugins.data.readers.base import DatasetReader, TextReader
 from mc_plugins.data.readers.fields import Row, Source
 from mc_plugins.data.readers.values import as_list
-from mc_plugins.sources.text_files import has_bad_bytes, wrong_encoding
 from mc_plugins.errors import DataError
+from mc_plugins.sources.json_text import parse_json
 from mc_plugins.sources.limits import RECORD_SIZE
+from mc_plugins.sources.text_files import has_bad_bytes, wrong_encoding
 from mc_plugins.types import Json
 
 _DOCUMENT_START = re.compile(r'\s*(\[\s*(\{|$)|\[\s*\]\s*$|\{\s*$|\{\s*("version"\s*:[^,]*,\s*)?"data"\s*:\s*\[)')

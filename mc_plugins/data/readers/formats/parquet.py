@@ -5,11 +5,11 @@ from typing import Any
 
 from overrides import override
 
-from mc_plugins.sources.downloads import locate
 from mc_plugins.data.readers.base import DatasetReader, RowReader
 from mc_plugins.data.readers.fields import Row
 from mc_plugins.data.readers.values import is_missing
 from mc_plugins.errors import DataError, import_extra
+from mc_plugins.sources.downloads import locate
 from mc_plugins.sources.limits import UNPACKED_SIZE
 
 _ROWS_AT_A_TIME = 1024

@@ -10,12 +10,12 @@ from xml.etree import ElementTree
 
 from overrides import override
 
-from mc_plugins.sources.downloads import locate
 from mc_plugins.data.readers.base import DatasetReader
 from mc_plugins.data.readers.fields import Row, Source
 from mc_plugins.data.readers.tables import HEADER_SEARCH_ROWS, TableReader, TableRow
 from mc_plugins.data.readers.values import Typed, Uncomputed
 from mc_plugins.errors import DataError, import_extra
+from mc_plugins.sources.downloads import locate
 from mc_plugins.sources.limits import UNPACKED_SIZE
 
 logger = logging.getLogger(__name__)

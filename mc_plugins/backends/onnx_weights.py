@@ -1,0 +1,61 @@
+"""Taking the weights out of an ONNX graph, so that it shares those that are saved for torch."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mc_plugins.archive.format import WEIGHTS
+from mc_plugins.archive.tables import ROW_SCALES, unscaled
+from mc_plugins.archive.tensors import byte_ranges, content_key, pack
+from mc_plugins.errors import import_extra
+from mc_plugins.types import Array
+
+
+class Separated(NamedTuple):
+    """A graph, the tensors to save beside it, and the tensor that each of its outside initializers is."""
+
+    graph: bytes
+    tensors: dict[str, Array]
+    graph_tensors: dict[str, str]
+
+
+def separate_weights(graph: bytes, weights: Mapping[str, Array], keep_unused: bool) -> Separated:
+    """Each initializer that equals one of the saved `weights` becomes a reference to it.
+
+    The references also give places in the weights' file, so that any program opens the graph in its folder. Those hold
+    while the network is alone in that file.
+    """
+    onnx = import_extra("onnx", "onnx")
+    model = onnx.load_from_string(graph)
+    floats = {name: array for name, array in unscaled(weights).items() if array.dtype.kind == "f"}
+    names = {content_key(array.astype(np.float32)): name for name, array in floats.items()}
+    graph_tensors: dict[str, str] = {}
+    for initializer in list(model.graph.initializer):
+        if name := names.get(content_key(onnx.numpy_helper.to_array(initializer))):
+            graph_tensors |= _refer_to(onnx, model.graph, initializer.name, name, weights)
+            model.graph.initializer.remove(initializer)
+
+    tensors = {name: array for name, array in weights.items() if keep_unused or name in graph_tensors.values()}
+    places = byte_ranges(pack(tensors))
+    for name, tensor in graph_tensors.items():
+        kind = onnx.helper.np_dtype_to_tensor_dtype(tensors[tensor].dtype)
+        outside = model.graph.initializer.add(
+            name=name, data_type=kind, dims=tensors[tensor].shape, data_location=onnx.TensorProto.EXTERNAL
+        )
+        for key, value in {"location": WEIGHTS, "offset": places[tensor].start, "length": len(places[tensor])}.items():
+            outside.external_data.add(key=key, value=str(value))
+    return Separated(model.SerializeToString(), tensors, graph_tensors)
+
+
+def _refer_to(onnx: Any, graph: Any, value: str, tensor: str, weights: Mapping[str, Array]) -> dict[str, str]:
+    """The initializers from which the graph gets that value. A compact table needs nodes that widen it too."""
+    if weights[tensor].dtype == np.float32:
+        return {value: tensor}
+    stored, widened, scales = f"{value}:stored", f"{value}:widened", value + ROW_SCALES
+    if tensor + ROW_SCALES not in weights:
+        graph.node.insert(0, onnx.helper.make_node("Cast", [stored], [value], to=onnx.TensorProto.FLOAT))
+        return {stored: tensor}
+    graph.node.insert(0, onnx.helper.make_node("Cast", [stored], [widened], to=onnx.TensorProto.FLOAT))
+    graph.node.insert(1, onnx.helper.make_node("Mul", [widened, scales], [value]))
+    return {stored: tensor, scales: tensor + ROW_SCALES}

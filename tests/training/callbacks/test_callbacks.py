@@ -1,0 +1,63 @@
+import json
+from pathlib import Path
+
+import pytest
+from samples import quick_config
+
+import mc_plugins
+from mc_plugins.runs.folder import RunFolder
+from mc_plugins.training.callbacks import Callback, tensorboard
+
+
+class Diary(Callback):
+    """Notes each call in its state, and stops the run after `epochs`."""
+
+    def __init__(self, epochs: int):
+        self.epochs, self.calls = epochs, []
+
+    def on_batch(self, run, loss, learning_rate):
+        self.calls.append(f"step {run.step}")
+
+    def on_epoch(self, run, epoch):
+        self.calls.append(f"epoch {epoch.metrics.epoch}")
+
+    def reason_to_stop(self, run):
+        return "enough" if sum(call.startswith("epoch") for call in self.calls) == self.epochs else None
+
+    def on_end(self, run):
+        (run.folder.path / "diary.json").write_text(json.dumps(self.calls))
+
+    def state_dict(self):
+        return {"calls": self.calls}
+
+    def load_state_dict(self, state):
+        self.calls = state["calls"]
+
+
+@pytest.mark.parametrize("max_minutes", [None, 0], ids=["unbroken", "resumed after every step"])
+def test_a_callback_sees_each_step_once_keeps_its_state_and_stops_the_run(max_minutes, tmp_path, monkeypatch):
+    monkeypatch.setitem(Callback._parts, "diary", Diary)
+    config = quick_config({"trainer": {"num_epochs": 9, "callbacks": [{"type": "diary", "epochs": 2}]}})
+    while not mc_plugins.train(config, tmp_path, device="cpu", max_minutes=max_minutes)["finished"]:
+        assert RunFolder(tmp_path).metrics().stop_reason == "the time is up"
+    steps = [f"step {number}" for number in range(1, 7)]
+    assert json.loads((tmp_path / "diary.json").read_text()) == [*steps[:3], "epoch 0", *steps[3:], "epoch 1"]
+    metrics = RunFolder(tmp_path).metrics()
+    assert (metrics.training_epochs, metrics.stop_reason) == (2, "enough")
+
+
+def test_the_bar_shows_on_a_terminal(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    mc_plugins.train(quick_config(), tmp_path, device="cpu")
+    shown = capsys.readouterr().err
+    assert "epoch 1 (2 of 2)" in shown
+    assert "2/3" in shown
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_events_that_find_the_disk_full_do_not_hang_the_run(tmp_path, monkeypatch):
+    real = tensorboard._EventFile
+    monkeypatch.setattr(tensorboard, "_EventFile", lambda _: real("/dev/full"))
+    assert mc_plugins.train(quick_config(), tmp_path, device="cpu")["finished"]
