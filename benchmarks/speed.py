@@ -6,6 +6,7 @@ import statistics
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -69,31 +70,42 @@ def gigaflops(examples: list[Example], precisions: list[str]) -> Json:
     return figures
 
 
+def one_round(allennlp: Path, data: Path, folder: Path, examples: list[Example]) -> Json:
+    precisions = list(dict.fromkeys(["fp32", choose_precision("auto", CPU)]))
+    peer = [allennlp / "bin" / "python", Path(__file__).parent / "allennlp" / "throughput.py", data]
+    return {
+        "questions": len(examples),
+        "allennlp": json.loads(measure(peer).out),
+        "allennlp_keeping_freed_memory": json.loads(measure(peer, _KEEP_FREED_MEMORY).out),
+        "training": {
+            precision: {n: training_rate(data, folder / "run", precision, n) for n in sorted({1, usable_cores()})}
+            for precision in precisions
+        },
+        "gated_bidaf": prediction_rates(folder / "run", data, folder / "gated", precisions),
+        "builtin": prediction_rates("builtin", data, folder / "builtin", precisions),
+        "distilbert": {f"torch {each}": prediction_rate(DISTILBERT, data, each) for each in precisions},
+        "cold_start": cold_start(folder / "builtin" / "fp32", folder),
+        "gigaflops": gigaflops(examples, precisions),
+    }
+
+
+def medians(rounds: list[Any]) -> Any:
+    if isinstance(rounds[0], dict):
+        return {key: medians([each[key] for each in rounds]) for key in rounds[0]}
+    return statistics.median(rounds)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--allennlp", type=Path, required=True, help="made by benchmarks/allennlp/install.sh")
     parser.add_argument("--questions", type=int, default=400)
+    parser.add_argument("--rounds", type=int, default=3, help="each measures everything once; medians are reported")
     arguments = parser.parse_args()
-    precisions = list(dict.fromkeys(["fp32", choose_precision("auto", CPU)]))
     with tempfile.TemporaryDirectory() as name:
         folder, examples = Path(name), dev_sample(arguments.questions)
         data = write_squad(folder / "sample.json", examples)
-        peer = [arguments.allennlp / "bin" / "python", Path(__file__).parent / "allennlp" / "throughput.py", data]
-        figures = {
-            "questions": len(examples),
-            "allennlp": json.loads(measure(peer).out),
-            "allennlp_keeping_freed_memory": json.loads(measure(peer, _KEEP_FREED_MEMORY).out),
-            "training": {
-                precision: {n: training_rate(data, folder / "run", precision, n) for n in {1, usable_cores()}}
-                for precision in precisions
-            },
-            "gated_bidaf": prediction_rates(folder / "run", data, folder / "gated", precisions),
-            "builtin": prediction_rates("builtin", data, folder / "builtin", precisions),
-            "distilbert": {f"torch {each}": prediction_rate(DISTILBERT, data, each) for each in precisions},
-            "cold_start": cold_start(folder / "builtin" / "fp32", folder),
-            "gigaflops": gigaflops(examples, precisions),
-        }
-    record("speed", figures)
+        rounds = [one_round(arguments.allennlp, data, folder, examples) for _ in range(arguments.rounds)]
+    record("speed", medians(rounds) | {"rounds": rounds})
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Times AllenNLP's stock BiDAF on a SQuAD-format file: one training pass, then one prediction pass.
+"""Times AllenNLP's stock BiDAF on a SQuAD-format file: the second of two training passes, then a prediction pass.
 
 Usage: DIR/bin/python throughput.py FILE.json [--predict-only]
 Prints one JSON line. Reading and indexing are left out of both figures, which favours AllenNLP.
@@ -60,11 +60,12 @@ result = {"questions": count, "threads": torch.get_num_threads()}
 
 if "--predict-only" not in sys.argv:
     optimizer = torch.optim.Adam(p for p in model.parameters() if p.requires_grad)
-    began = time.perf_counter()
-    for batch in batches:
-        optimizer.zero_grad()
-        model(**batch)["loss"].backward()
-        optimizer.step()
+    for _ in range(2):
+        began = time.perf_counter()
+        for batch in batches:
+            optimizer.zero_grad()
+            model(**batch)["loss"].backward()
+            optimizer.step()
     result["train_per_second"] = count / (time.perf_counter() - began)
 
 model.eval()

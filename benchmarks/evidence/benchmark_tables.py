@@ -2,29 +2,36 @@
 
 from benchmarks.evidence.stored import Cells, benchmark, em_f1
 
+_BESIDE_ALLENNLP = "Times AllenNLP with our allocator setting"
+
 
 def headline() -> Cells:
+    """Both sides of each ratio are in fp32, with the same allocator setting."""
     speed, accuracy = benchmark("speed"), benchmark("accuracy")
-    peer, fastest = speed["allennlp"], max(speed["builtin"].values())
-    training = max(rate for rates in speed["training"].values() for rate in rates.values())
-    beside = f"{fastest / peer['predict_per_second']:.0f} times AllenNLP's BiDAF"
+    peer, distilbert = speed["allennlp_keeping_freed_memory"], speed["distilbert"]["torch fp32"]
+    builtin, training = speed["builtin"]["torch fp32"], max(speed["training"]["fp32"].values())
+    exported = speed["builtin"]["onnxruntime fp32"]
+
+    def beside_peers(rate: float) -> str:
+        beside_allennlp = f"{rate / peer['predict_per_second']:.1f} times AllenNLP's BiDAF"
+        return f"{rate:,.0f}: {beside_allennlp}, {rate / distilbert:.0f} times DistilBERT"
+
     return [
         ["Measure", "Figure"],
-        ["`builtin` on SQuAD dev, EM / F1", em_f1(accuracy["dev"])],
-        ["Its calibration error", f"{accuracy['dev']['calibration_error']['first_answer']:.3f}"],
-        ["`builtin`, questions a second as installed", f"{speed['builtin']['torch fp32']:,.0f}"],
+        ["`builtin` on SQuAD dev, exact match / F1", em_f1(accuracy["dev"])],
+        ["Questions that it answers a second, as installed", beside_peers(builtin)],
+        ["The same after `mcrun export`", beside_peers(exported)],
         [
-            "Exported in int8",
-            f"{fastest:,.0f}: {beside}, {fastest / speed['distilbert']['torch fp32']:.0f} times DistilBERT in fp32",
+            "Questions that the gated BiDAF trains on a second",
+            f"{training:.0f}: {training / peer['train_per_second']:.1f} times AllenNLP's BiDAF",
         ],
-        ["Training the gated BiDAF", f"{training / peer['train_per_second']:.1f} times the rate of AllenNLP's BiDAF"],
     ]
 
 
 def training() -> Cells:
     speed = benchmark("speed")
     stock, tuned = (speed[name]["train_per_second"] for name in ("allennlp", "allennlp_keeping_freed_memory"))
-    rates = {"AllenNLP's BiDAF": (stock, ""), "The same, keeping freed memory": (tuned, "")}
+    rates = {"AllenNLP's BiDAF, fp32, as installed": (stock, ""), "The same with our allocator setting": (tuned, "")}
     for precision, by_workers in speed["training"].items():
         for workers, rate in by_workers.items():
             share = rate * speed["gigaflops"]["per_question"] / speed["gigaflops"][precision]
@@ -32,29 +39,20 @@ def training() -> Cells:
                 rate,
                 f"{share:.0%} of {speed['gigaflops'][precision]:.0f} GFLOP/s",
             )
-    header = [
-        "Training",
-        "Questions a second",
-        "Times AllenNLP",
-        "Times AllenNLP keeping freed memory",
-        "Share of the product rate",
-    ]
-    return [
-        header,
-        *([name, f"{r:.1f}", f"{r / stock:.1f}", f"{r / tuned:.1f}", share] for name, (r, share) in rates.items()),
-    ]
+    header = ["Training", "Questions a second", _BESIDE_ALLENNLP, "Share of the processor's peak matrix-multiply speed"]
+    return [header, *([name, f"{rate:.1f}", f"{rate / tuned:.1f}", share] for name, (rate, share) in rates.items())]
 
 
 def prediction() -> Cells:
     speed = benchmark("speed")
-    peer, distilbert = speed["allennlp"]["predict_per_second"], speed["distilbert"]["torch fp32"]
+    peer, distilbert = speed["allennlp_keeping_freed_memory"]["predict_per_second"], speed["distilbert"]["torch fp32"]
     rates = {
-        "AllenNLP's BiDAF": peer,
-        "The same, keeping freed memory": speed["allennlp_keeping_freed_memory"]["predict_per_second"],
+        "AllenNLP's BiDAF, fp32, as installed": speed["allennlp"]["predict_per_second"],
+        "The same with our allocator setting": peer,
     }
     for key, name in (("distilbert", "DistilBERT"), ("gated_bidaf", "Gated BiDAF"), ("builtin", "`builtin`")):
         rates |= {f"{name}, {path}": rate for path, rate in speed[key].items()}
-    header = ["Prediction", "Questions a second", "Times AllenNLP", "Times DistilBERT in fp32"]
+    header = ["Prediction", "Questions a second", _BESIDE_ALLENNLP, "Times DistilBERT in fp32"]
     return [header, *([name, f"{r:,.0f}", f"{r / peer:.1f}", f"{r / distilbert:.1f}"] for name, r in rates.items())]
 
 
@@ -94,7 +92,8 @@ def serving() -> Cells:
     rate, offline = load["requests_per_second"], load["predict_per_second"]
     return [
         [f"`{load['model']}`, {load['clients']} clients, {load['requests']:,} requests", "Figure"],
-        ["Errors; answers that differ from `predict`'s", f"{load['errors']}; {load['changed_answers']}"],
+        ["Errors", str(load["errors"])],
+        ["Answers that differ from those of `predict`", str(load["changed_answers"])],
         ["Requests a second", f"{rate:.0f}, which is {rate / offline:.0%} of `predict`'s {offline:.0f}"],
         ["Median and 99th-percentile latency", f"{load['median_ms']:.0f} ms, {load['p99_ms']:.0f} ms"],
         ["Memory before and after", f"{load['megabytes_before']:.0f} MB, {load['megabytes_after']:.0f} MB"],

@@ -48,7 +48,7 @@ def random_model(seed, tokenizer=None, **decoding):
     def network(batch):
         return np.random.default_rng(seed).normal(size=(2, *batch["passage"].shape))
 
-    return Answerer(Predictor(WordFeaturizer(tokenizer), network, Decoding(**decoding)))
+    return Answerer(Predictor(WordFeaturizer(tokenizer or RegexTokenizer()), network, Decoding(**decoding)))
 
 
 @pytest.mark.parametrize("unit", UNITS)
