@@ -142,7 +142,7 @@ def builtin_scores() -> Cells:
 def builtin_coverage() -> Cells:
     dev = benchmark("accuracy")["dev"]
     rows = [[share, f"{scores['min_score']:.2f}", em_f1(scores)] for share, scores in dev["coverage"].items()]
-    return [["Surest share of dev", "Lowest score", "EM / F1"], *rows]
+    return [["Most confident share of dev", "Lowest score", "EM / F1"], *rows]
 
 
 def builtin_calibration() -> Cells:
