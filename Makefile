@@ -57,7 +57,7 @@ $(VENV)/.installed: setup.py $(CONSTRAINTS) | $(BIN)/python
 	touch $@
 
 $(VENV)/.installed-dev: setup.py $(CONSTRAINTS) | $(BIN)/python
-	$(PIP) --editable '.[dev]' --editable examples/conv_plugin
+	$(PIP) --editable '.[dev]' --editable examples/conv_plugin --editable examples/training_plugin
 	touch $@ $(VENV)/.installed
 
 .venv-allennlp/.installed:

@@ -1,6 +1,6 @@
 """Extractive question answering on plain torch, assembled from registered parts and Jsonnet."""
 
-from mc_plugins.api import calibrate, evaluate, finetune, load, train
+from mc_plugins.api import calibrate, distill, ensemble, evaluate, finetune, load, train
 from mc_plugins.errors import McError
 from mc_plugins.inference.answerer import Answerer
 from mc_plugins.types import Answer, Example, Prediction, Span
@@ -15,6 +15,8 @@ __all__ = [
     "Span",
     "__version__",
     "calibrate",
+    "distill",
+    "ensemble",
     "evaluate",
     "finetune",
     "load",

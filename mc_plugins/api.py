@@ -1,5 +1,6 @@
 """The Python API. Each function does what the `mcrun` command of its name does."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from mc_plugins.config.jsonnet import Overrides, load_config, parse_overrides
@@ -67,6 +68,50 @@ def finetune(
     resumed = RunFolder(Path(serialization_dir)) if recover else None
     config = finetuning_config(str(model), str(data), parse_overrides(overrides), resumed)
     return train(config, serialization_dir, recover=recover, force=force, device=device)
+
+
+def distill(
+    teacher: str | Path,
+    student: str | Path | Json,
+    data: str | Path,
+    serialization_dir: str | Path,
+    *,
+    overrides: Overrides = None,
+    teacher_answers: str | Path | None = None,
+    recover: bool = False,
+    force: bool = False,
+    device: DeviceName = None,
+) -> Json:
+    """Trains a student, which is a model or a config, on a teacher's answers to the data. Returns the run's metrics."""
+    from mc_plugins.runs.folder import RunFolder
+    from mc_plugins.training.distillation import taught_config
+
+    answers = Path(teacher_answers) if teacher_answers else None
+    refuse_overwrite([answers], [data, *model_files(teacher)])
+    if (source := model_path(teacher)) and source.resolve().parent == Path(serialization_dir).resolve():
+        raise ArchiveError(f"{serialization_dir} holds the teacher; choose another folder with -s")
+    config = taught_config(
+        str(teacher),
+        student if isinstance(student, dict) else str(student),
+        str(data),
+        RunFolder(Path(serialization_dir)),
+        parse_overrides(overrides),
+        answers=answers,
+        recover=recover,
+        force=force,
+        device=device,
+    )
+    return train(config, serialization_dir, recover=recover, force=force, device=device)
+
+
+def ensemble(models: Sequence[str | Path], output: str | Path) -> Json:
+    """Writes several models as one archive, which answers with the mean of their probabilities."""
+    from mc_plugins.inference.saving import write_ensemble
+
+    if isinstance(models, str | Path) or len(models) < 2:
+        raise ArchiveError("an ensemble needs two models or more")
+    refuse_overwrite([Path(output)], [file for model in models for file in model_files(model)], writes=[".gz"])
+    return {"members": write_ensemble(models, Path(output)), "model": str(output)}
 
 
 def evaluate(

@@ -38,6 +38,19 @@ class Place(NamedTuple):
     where: str
 
 
+class TeacherAnswer(NamedTuple):
+    """Where a teacher model thinks that an answer starts and ends, as (character offset, probability) pairs.
+
+    `no_answer` is the probability that it gives to there being none. `is_label` says that the question had no gold
+    answer, and that the teacher's best one stands in for it.
+    """
+
+    starts: tuple[tuple[int, float], ...]
+    ends: tuple[tuple[int, float], ...]
+    no_answer: float
+    is_label: bool
+
+
 @dataclass(frozen=True, slots=True)
 class Example:
     """A question on a passage. `answers` is None when unlabelled and empty when unanswerable."""
@@ -48,6 +61,11 @@ class Example:
     answers: tuple[Answer, ...] | None = None
     title: str | None = None
     place: Place | None = field(default=None, compare=False, repr=False)
+    teacher: TeacherAnswer | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def is_labelled_by_teacher(self) -> bool:
+        return self.teacher is not None and self.teacher.is_label
 
 
 class Question(NamedTuple):

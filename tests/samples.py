@@ -13,11 +13,12 @@ import torch
 
 from mc_plugins import testing
 from mc_plugins.config.jsonnet import load_config
+from mc_plugins.training.experiment import Experiment
 from mc_plugins.training.learner import Learner
 from mc_plugins.training.pieces import Collator
-from mc_plugins.training.preparation import prepare, read_splits
+from mc_plugins.training.preparation import prepare
 from mc_plugins.training.processes.workers import Workers
-from mc_plugins.training.settings import Experiment
+from mc_plugins.training.splits import read_splits
 from mc_plugins.training.tuned.switching import tune
 
 ROOT = Path(__file__).parent.parent

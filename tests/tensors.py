@@ -25,3 +25,12 @@ def query(dim):
 def assert_rows(batched, row_by_loop):
     for row, length in enumerate(LENGTHS):
         torch.testing.assert_close(batched[row, :length], row_by_loop(row, length), atol=1e-5, rtol=1e-4)
+
+
+def linear(layer, x):
+    return layer.weight @ x + (0 if layer.bias is None else layer.bias)
+
+
+def weighted_sum(scores, values):
+    weights = [score.exp() for score in scores]
+    return sum(weight * value for weight, value in zip(weights, values, strict=True)) / sum(weights)

@@ -7,10 +7,10 @@ import pytest
 from samples import ROOT
 
 from benchmarks.evidence import rebuild
+from mc_plugins.config import Registrable
 from mc_plugins.config.jsonnet import load_config
-from mc_plugins.nn import Seq2SeqEncoder
+from mc_plugins.training.experiment import Experiment
 from mc_plugins.training.processes.sweep import plan_sweep
-from mc_plugins.training.settings import Experiment
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(bash|python|jsonnet)\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -21,7 +21,8 @@ BLOCK = re.compile(r"^```(bash|python|jsonnet)\n(.*?)^```", re.DOTALL | re.MULTI
 )
 def test_the_examples_run(page, tmp_path, monkeypatch, mcrun):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(Seq2SeqEncoder, "_parts", Seq2SeqEncoder.registered())
+    for kind in Registrable.__subclasses__():
+        monkeypatch.setattr(kind, "_parts", kind.registered())
     namespace = {"__name__": "docs"}
     for language, source in BLOCK.findall(page.read_text("utf-8")):
         if language == "python":

@@ -8,9 +8,10 @@ from mc_plugins.config.jsonnet import load_config
 from mc_plugins.nn import Seq2SeqEncoder
 from mc_plugins.nn.recurrent import Lstm
 from mc_plugins.sources.locations import CONFIGS
-from mc_plugins.training.preparation import prepare, read_splits
+from mc_plugins.training.experiment import Experiment
+from mc_plugins.training.preparation import prepare
 from mc_plugins.training.processes.sweep import plan_sweep
-from mc_plugins.training.settings import Experiment
+from mc_plugins.training.splits import read_splits
 
 NAMES = [path.relative_to(CONFIGS).with_suffix("").as_posix() for path in sorted(CONFIGS.rglob("*.jsonnet"))]
 # The transformer configs are trained in test_transformers.py, on a model that it makes.

@@ -119,6 +119,13 @@ def forgetting() -> Cells:
     return [["Model", "F1 on new forms", "F1 on SQuAD dev"], *rows]
 
 
+def ensemble() -> Cells:
+    return [
+        ["Model", "Dev EM / F1"],
+        *([name.capitalize(), em_f1(each)] for name, each in benchmark("ensemble")["dev"].items()),
+    ]
+
+
 def builtin_scores() -> Cells:
     names = {
         "dev": "SQuAD 1.1 dev",
@@ -153,7 +160,7 @@ def builtin_calibration() -> Cells:
 TABLES = {
     table.__name__: table
     for group in (
-        (headline, training, prediction, cold_start, memory_loop, scaling, serving, kills, forgetting),
+        (headline, training, prediction, cold_start, memory_loop, scaling, serving, kills, forgetting, ensemble),
         (builtin_scores, builtin_coverage, builtin_calibration),
     )
     for table in group

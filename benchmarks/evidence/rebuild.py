@@ -55,7 +55,7 @@ def accuracy_against_speed() -> plots.Figure:
 def learning_curves() -> plots.Figure:
     runs = {each.path.parent.name: each for each in find_runs([RUNS]) if each.path.name == "seed_13"}
     epochs = {name: each.epochs() for name, each in runs.items()}
-    data = {name: validation_label(each.spec()) for name, each in runs.items()}
+    data = {name: validation_label(each) for name, each in runs.items()}
     return plots.learning_curves(epochs, plots.looks_of(list(runs)), data)
 
 

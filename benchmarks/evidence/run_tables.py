@@ -29,6 +29,12 @@ def paper2() -> Cells:
     return [["Config", "Paper, mean of ten seeds", "Ours on dev", *_BUDGET], *rows]
 
 
+def drqa() -> Cells:
+    folder = run("drqa", "trial_one_epoch")
+    row = ["`drqa`", "69.5 / 78.8", _validation(folder), "{hardware}, {precision}".format_map(folder.record().setup)]
+    return [["Config", "Paper", "Ours on dev, after one epoch", "Trained on"], row]
+
+
 def precisions() -> Cells:
     """Dev scores of the same config and seed, for the epochs that both runs have."""
     pairs = zip(run("gated_bidaf").epochs(), run("gated_bidaf", "trial_fp32").epochs(), strict=False)
@@ -122,5 +128,5 @@ def other_runs() -> Cells:
 
 TABLES = {
     table.__name__: table
-    for table in (paper2, precisions, paper1, baseline_changes, span_limits, fast_trials, fast_epochs, other_runs)
+    for table in (paper2, drqa, precisions, paper1, baseline_changes, span_limits, fast_trials, fast_epochs, other_runs)
 }

@@ -52,7 +52,9 @@ class Archive:
     def only_network(self) -> SavedNetwork:
         if list(self.networks) != [MAIN]:
             names = ", ".join(self.networks)
-            raise ArchiveError(f"this model has the networks {names}, and this release answers with only one; upgrade")
+            raise ArchiveError(
+                f"this model has the networks {names}, which this release cannot combine; upgrade mc_plugins"
+            )
         return self.networks[MAIN]
 
     def with_decoding(self, decoding: Decoding) -> Self:
@@ -63,6 +65,11 @@ class Archive:
 
     def write_folder(self, folder: Path) -> None:
         write_together(folder, self.members())
+
+    def tensor_places(self) -> dict[str, dict[str, range]]:
+        """Where each network's tensors lie in the weights' file."""
+        pool, aliases = tensors.pooled({name: network.tensors for name, network in self.networks.items()})
+        return tensors.by_network(tensors.byte_ranges(tensors.pack(pool)), aliases, list(self.networks))
 
     def members(self) -> dict[str, bytes]:
         members, described = {CONFIG: _json_bytes(_without_secrets(self.spec))}, {}

@@ -75,9 +75,7 @@ def pooled(networks: Mapping[str, Mapping[str, Array]]) -> tuple[dict[str, Array
     return pool, aliases
 
 
-def by_network(
-    pool: Mapping[str, Array], aliases: Mapping[str, str], networks: list[str]
-) -> dict[str, dict[str, Array]]:
+def by_network(pool: Mapping[str, T], aliases: Mapping[str, str], networks: list[str]) -> dict[str, dict[str, T]]:
     """Undoes `pooled`."""
     left = dict(pool) | {name: pool[stored] for name, stored in aliases.items()}
     tensors = {}

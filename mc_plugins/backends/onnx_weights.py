@@ -1,13 +1,15 @@
 """Taking the weights out of an ONNX graph, so that it shares those that are saved for torch."""
 
+import dataclasses
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from mc_plugins.archive import Archive
 from mc_plugins.archive.format import WEIGHTS
 from mc_plugins.archive.tables import ROW_SCALES, unscaled
-from mc_plugins.archive.tensors import byte_ranges, content_key, pack
+from mc_plugins.archive.tensors import content_key
 from mc_plugins.errors import import_extra
 from mc_plugins.types import Array
 
@@ -21,11 +23,7 @@ class Separated(NamedTuple):
 
 
 def separate_weights(graph: bytes, weights: Mapping[str, Array], keep_unused: bool) -> Separated:
-    """Each initializer that equals one of the saved `weights` becomes a reference to it.
-
-    The references also give places in the weights' file, so that any program opens the graph in its folder. Those hold
-    while the network is alone in that file.
-    """
+    """Each initializer that equals one of the saved `weights` becomes a reference to it."""
     onnx = import_extra("onnx", "onnx")
     model = onnx.load_from_string(graph)
     floats = {name: array for name, array in unscaled(weights).items() if array.dtype.kind == "f"}
@@ -37,15 +35,30 @@ def separate_weights(graph: bytes, weights: Mapping[str, Array], keep_unused: bo
             model.graph.initializer.remove(initializer)
 
     tensors = {name: array for name, array in weights.items() if keep_unused or name in graph_tensors.values()}
-    places = byte_ranges(pack(tensors))
     for name, tensor in graph_tensors.items():
         kind = onnx.helper.np_dtype_to_tensor_dtype(tensors[tensor].dtype)
         outside = model.graph.initializer.add(
             name=name, data_type=kind, dims=tensors[tensor].shape, data_location=onnx.TensorProto.EXTERNAL
         )
-        for key, value in {"location": WEIGHTS, "offset": places[tensor].start, "length": len(places[tensor])}.items():
-            outside.external_data.add(key=key, value=str(value))
+        outside.external_data.add(key="location", value=WEIGHTS)
     return Separated(model.SerializeToString(), tensors, graph_tensors)
+
+
+def with_tensor_places(archive: Archive) -> Archive:
+    """Writes into each graph where its tensors lie in the weights' file, so that any program can open it there."""
+    places, networks = archive.tensor_places(), dict(archive.networks)
+    for name, network in archive.networks.items():
+        if not network.graph_tensors:
+            continue
+        model = import_extra("onnx", "onnx").load_from_string(network.graph)
+        for initializer in model.graph.initializer:
+            if initializer.name in network.graph_tensors:
+                place = places[name][network.graph_tensors[initializer.name]]
+                del initializer.external_data[:]
+                for key, value in {"location": WEIGHTS, "offset": place.start, "length": len(place)}.items():
+                    initializer.external_data.add(key=key, value=str(value))
+        networks[name] = dataclasses.replace(network, graph=model.SerializeToString())
+    return dataclasses.replace(archive, networks=networks)
 
 
 def _refer_to(onnx: Any, graph: Any, value: str, tensor: str, weights: Mapping[str, Array]) -> dict[str, str]:

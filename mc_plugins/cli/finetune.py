@@ -30,18 +30,21 @@ def finetune(
     folder = serialization_dir or Path("runs", "finetuned_" + Path(data).name.partition(".")[0])
     changes = options.merged(overrides, {"trainer.precision": precision, "dataset_reader.encoding": encoding})
     metrics = api.finetune(model, data, folder, overrides=changes, recover=recover, force=force, device=device)
-    kept = "no epoch beat the starting weights, so they are" if metrics["best_epoch"] is None else "the model is"
-    logger.info("%s; %s in %s", _headline(metrics.get("test", {})), kept, folder)
+    untested = "too few questions to measure the gain (a validation score chooses the epoch, and so flatters it)"
+    logger.info("%s", outcome_line(metrics, folder, untested))
     print_json(metrics)
 
 
+def outcome_line(metrics: Json, folder: Path, untested: str) -> str:
+    """`untested` is said where there is no test score that could be trusted."""
+    test = metrics.get("test", {})
+    kept = "no epoch beat the starting weights, so they are" if metrics["best_epoch"] is None else "the model is"
+    return f"{_headline(test) if 'f1_interval' in test else untested}; {kept} in {folder}"
+
+
 def _headline(test: Json) -> str:
-    if "f1_interval" not in test:
-        return "too few questions to measure the gain (a validation score chooses the epoch, and so flatters it)"
-    line = (
-        "F1 on {total:,} test questions: {initial_f1:.1f} before, {f1:.1f} after "
-        "(95% interval {f1_interval[0]:.1f} to {f1_interval[1]:.1f})"
-    )
+    scores = "{initial_f1:.1f} before, {f1:.1f} after" if "initial_f1" in test else "{f1:.1f}"
+    line = "F1 on {total:,} test questions: " + scores + " (95% interval {f1_interval[0]:.1f} to {f1_interval[1]:.1f})"
     if "always_abstaining_f1" in test:
         line += ", and {always_abstaining_f1:.1f} for always abstaining"
     return line.format_map(test)

@@ -15,6 +15,8 @@ from mc_plugins.cli.ask import ask
 from mc_plugins.cli.calibrate import calibrate
 from mc_plugins.cli.compare import compare
 from mc_plugins.cli.components import components
+from mc_plugins.cli.distill import distill
+from mc_plugins.cli.ensemble import ensemble
 from mc_plugins.cli.evaluate import evaluate
 from mc_plugins.cli.explain import explain
 from mc_plugins.cli.export import export
@@ -34,7 +36,7 @@ from mc_plugins.version import VERSION
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for group in (
     (train, evaluate, predict, score),
-    (ask, finetune, calibrate, export, serve),
+    (ask, finetune, distill, ensemble, calibrate, export, serve),
     (explain, report, sweep, compare, inspect, components),
 ):
     for command in group:

@@ -2,7 +2,7 @@
 
 from mc_plugins.config.arguments import default_part
 from mc_plugins.config.builder import Lazy, build, complete
-from mc_plugins.config.constraints import Rate
+from mc_plugins.config.constraints import Probability, Rate, Regex
 from mc_plugins.config.registry import Registrable
 
-__all__ = ["Lazy", "Rate", "Registrable", "build", "complete", "default_part"]
+__all__ = ["Lazy", "Probability", "Rate", "Regex", "Registrable", "build", "complete", "default_part"]

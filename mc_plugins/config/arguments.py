@@ -9,17 +9,10 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from mc_plugins.errors import ConfigError
+from mc_plugins.config.mistakes import mistake_at
 
 SUPPLIED = frozenset({"input_dim", "query_dim", "inputs", "tied"})
 """Constructor arguments that come from the enclosing part, never from a config."""
-
-
-class PlacedError(ConfigError):
-    """A config error that already names its path."""
-
-    def __init__(self, path: str, message: str) -> None:
-        super().__init__(f"{path}: {message}" if path else message)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -71,8 +64,8 @@ def validated(annotation: Any, value: Any, path: str) -> Any:
         # As JSON, strict checking takes a list for a tuple, but not "5" or true for a number.
         return _adapter(annotation).validate_json(json.dumps(value), strict=True)
     except ValidationError as error:
-        problem = error.errors()[0]["msg"].removeprefix("Input ")
-        raise PlacedError(path, f"{problem}, got {shown(value)}") from error
+        problem = error.errors()[0]["msg"].removeprefix("Input ").removeprefix("Value error, ")
+        raise mistake_at(path, f"{problem}, got {shown(value)}") from error
 
 
 def _adapter(annotation: Any) -> TypeAdapter[Any]:

@@ -8,13 +8,14 @@ import dataclasses
 import json
 import types
 import typing
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from pydantic import PydanticUserError
 
-from mc_plugins.config.arguments import SUPPLIED, Argument, DefaultPart, PlacedError, arguments_of, shown, validated
+from mc_plugins.config.allennlp import advice_on_key
+from mc_plugins.config.arguments import SUPPLIED, Argument, DefaultPart, arguments_of, shown, validated
+from mc_plugins.config.mistakes import Mistakes, errors_placed_at, mistake_at
 from mc_plugins.config.registry import Registrable
 from mc_plugins.errors import ConfigError, near_miss
 from mc_plugins.types import Json
@@ -54,61 +55,77 @@ def build(kind: type[T], spec: Any, path: str = "", **supplied: Any) -> T:
             return Lazy(typing.get_args(annotation)[0], value, where, supplied)
         return build(annotation, value, where, **supplied)
 
-    with _errors_placed_at(path):
-        choice, built = _choose(kind, spec, path), {}
-        for name, argument in arguments_of(choice.cls).items():
-            where = _path_of(name, spec, path)
+    mistakes, built = Mistakes(), {}
+    choice = _choose(kind, spec, path, mistakes)
+    for name, argument in arguments_of(choice.cls).items():
+        where = _path_of(name, spec, path)
+        with mistakes.noted(), errors_placed_at(path):
             if name in SUPPLIED:
-                built[name] = _supplied_value(name, argument.annotation, supplied)
+                built[name] = _supplied_value(name, argument, supplied)
             elif name in choice.values and _holds_parts(argument.annotation):
                 built[name] = _map_parts(build_part, argument.annotation, choice.values[name], where)
             elif name in choice.values:
                 built[name] = validated(argument.annotation, choice.values[name], where)
+    mistakes.raise_any()
+    with errors_placed_at(path):
         return choice.cls(**built)
 
 
 def complete(kind: Any, spec: Any, path: str = "") -> Any:
-    """The spec with every `type` and every default written out. Nothing is built, and a list stays a list."""
+    """The spec with every `type` and every default written out. It is checked but not built; a list stays a list."""
     if typing.get_origin(kind) is Lazy:
         (kind,) = typing.get_args(kind)
-    choice = _choose(kind, spec, path)
+    mistakes = Mistakes()
+    choice = _choose(kind, spec, path, mistakes)
     completed: Json = {"type": choice.name} if choice.name else {}
     for name, argument in arguments_of(choice.cls).items():
-        if name in choice.values and _holds_parts(argument.annotation):
-            completed[name] = _map_parts(complete, argument.annotation, choice.values[name], _path_of(name, spec, path))
-        elif name in choice.values:
-            completed[name] = choice.values[name]
-        elif name not in SUPPLIED and _is_statable(argument):
-            completed[name] = json.loads(json.dumps(argument.default))
+        where = _path_of(name, spec, path)
+        with mistakes.noted():
+            if name in choice.values and _holds_parts(argument.annotation):
+                completed[name] = _map_parts(complete, argument.annotation, choice.values[name], where)
+            elif name in choice.values:
+                validated(argument.annotation, choice.values[name], where)
+                completed[name] = choice.values[name]
+            elif name not in SUPPLIED and _is_statable(argument):
+                completed[name] = json.loads(json.dumps(argument.default))
+    mistakes.raise_any()
     return completed["parts"] if isinstance(spec, list) else completed
 
 
 def class_of(kind: type[T], spec: Any, path: str = "") -> type[T]:
     """The class that a spec names, for asking what it can do without building it."""
-    with _errors_placed_at(path):
+    with errors_placed_at(path):
         return _named_class(kind, spec, path).cls
 
 
-def _choose(kind: type[Any], spec: Any, path: str = "") -> _Choice:
+def _choose(kind: type[Any], spec: Any, path: str, mistakes: Mistakes) -> _Choice:
     """Finds the class, checks the keys against its constructor, and fills in the parts that it has by default."""
-    with _errors_placed_at(path):
+    with errors_placed_at(path):
         choice = _named_class(kind, spec, path)
-    arguments, values = arguments_of(choice.cls), dict(choice.values)
+    arguments = arguments_of(choice.cls)
     open_keys = [name for name in arguments if name not in SUPPLIED]
-    for key in values:
-        if key in SUPPLIED and key in arguments:
-            raise PlacedError(_join(path, key), "the builder supplies this; remove it from the config")
-        if key not in open_keys:
-            known = f" Known keys: {', '.join(open_keys) or 'none'}."
-            hint = near_miss(key, open_keys)
-            raise PlacedError(_join(path, key), f"unknown key{hint}{known if hint == '.' else ''}")
+    values = {key: value for key, value in choice.values.items() if key in open_keys}
+    unknown = [key for key in choice.values if key not in open_keys]
+    complaints = [_complaint(key, choice, open_keys) for key in unknown]
+    for key, complaint in zip(unknown, complaints, strict=True):
+        mistakes.add(_join(path, key), complaint)
     for name in open_keys:
         default = arguments[name].default
+        is_misspelt = any(f"did you mean '{name}'" in complaint for complaint in complaints)
         if isinstance(default, DefaultPart) and values.get(name) is None:
             values[name] = default.spec
-        elif arguments[name].required and name not in values:
-            raise PlacedError(_join(path, name), "this key is required")
+        elif arguments[name].required and name not in values and not is_misspelt:
+            mistakes.add(_join(path, name), "this key is required")
     return choice._replace(values=values)
+
+
+def _complaint(key: str, choice: _Choice, open_keys: list[str]) -> str:
+    if key in SUPPLIED and key in arguments_of(choice.cls):
+        return "the builder supplies this; remove it from the config"
+    if advice := advice_on_key(key, choice.name):
+        return advice
+    hint = near_miss(key, open_keys)
+    return f"unknown key. Known keys: {', '.join(open_keys) or 'none'}." if hint == "." else f"unknown key{hint}"
 
 
 def _named_class(kind: type[Any], spec: Any, path: str) -> _Choice:
@@ -125,7 +142,7 @@ def _named_class(kind: type[Any], spec: Any, path: str) -> _Choice:
     values = dict(spec)
     name = values.pop("type", kind.default_type)
     if not isinstance(name, str):
-        raise PlacedError(_join(path, "type"), f"name one of: {', '.join(kind.registered())}")
+        raise mistake_at(_join(path, "type"), f"name one of: {', '.join(kind.registered())}")
     return _Choice(kind.by_name(name), name, values)
 
 
@@ -140,8 +157,10 @@ def _is_statable(argument: Argument) -> bool:
         return False
 
 
-def _supplied_value(name: str, annotation: Any, supplied: Mapping[str, Any]) -> Any:
-    value = supplied.get(name)
+def _supplied_value(name: str, argument: Argument, supplied: Mapping[str, Any]) -> Any:
+    value, annotation = supplied.get(name), argument.annotation
+    if value is None and not argument.required:
+        return argument.default
     if value is None:
         reason = ": the question is not encoded yet" if name.startswith("query") else ""
         raise ConfigError(f"this part needs '{name}', which is not known at this place{reason}")
@@ -151,19 +170,22 @@ def _supplied_value(name: str, annotation: Any, supplied: Mapping[str, Any]) -> 
 
 
 def _map_parts(function: Callable[[Any, Any, str], Any], annotation: Any, value: Any, path: str) -> Any:
-    """Applies the function to each part in a value, which may be optional, a list or a dict of them."""
+    """Applies the function to each part in a value, which may be a list or a dict of them, null, or else a text."""
     origin, members = typing.get_origin(annotation), typing.get_args(annotation)
     if origin in (typing.Union, types.UnionType):
-        if value is None and type(None) in members:
-            return None
-        return _map_parts(function, members[0], value, path)
-    if origin is list:
-        items = validated(list[Any], value, path)
-        return [_map_parts(function, members[0], item, f"{path}[{index}]") for index, item in enumerate(items)]
-    if origin is dict:
-        named = validated(dict[str, Any], value, path)
-        return {key: _map_parts(function, members[1], item, _join(path, key)) for key, item in named.items()}
-    return function(annotation, value, path)
+        if isinstance(value, str | None) and type(value) in members:
+            return value
+        return _map_parts(function, next(filter(_holds_parts, members)), value, path)
+    if origin not in (list, dict):
+        return function(annotation, value, path)
+    mistakes, mapped = Mistakes(), {}
+    items = enumerate(validated(list, value, path)) if origin is list else validated(dict, value, path).items()
+    for key, item in items:
+        with mistakes.noted():
+            where = f"{path}[{key}]" if origin is list else _join(path, str(key))
+            mapped[key] = _map_parts(function, members[-1], item, where)
+    mistakes.raise_any()
+    return list(mapped.values()) if origin is list else mapped
 
 
 def _holds_parts(annotation: Any) -> bool:
@@ -171,16 +193,6 @@ def _holds_parts(annotation: Any) -> bool:
         is_class = isinstance(annotation, type)
         return is_class and (issubclass(annotation, Registrable) or dataclasses.is_dataclass(annotation))
     return typing.get_origin(annotation) is Lazy or any(map(_holds_parts, typing.get_args(annotation)))
-
-
-@contextmanager
-def _errors_placed_at(path: str) -> Iterator[None]:
-    try:
-        yield
-    except PlacedError:
-        raise
-    except ConfigError as error:
-        raise PlacedError(path, str(error)) from error
 
 
 def _path_of(name: str, spec: Any, path: str) -> str:

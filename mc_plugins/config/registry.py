@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, ClassVar, Self, TypeVar
 
+from mc_plugins.config.allennlp import advice_on_type
 from mc_plugins.config.plugins import load_installed_plugins
 from mc_plugins.errors import ConfigError, near_miss
 
@@ -44,6 +45,8 @@ class Registrable:
     def by_name(cls, name: str) -> type[Self]:
         # Plugins may import torch, so they load only when the parts at hand do not suffice.
         if name not in cls._parts and name not in cls.registered():
+            if advice := advice_on_type(cls._kind, name):
+                raise ConfigError(advice)
             raise ConfigError(
                 f"unknown {cls._kind} '{name}'{near_miss(name, cls._parts)} Known: {', '.join(sorted(cls._parts))}. "
                 "If it is a plugin's, install the plugin or pass --include-package."

@@ -50,6 +50,21 @@ class Holdout:
         logger.info("holding out %s of %s questions, by %s%s", f"{len(held):,}", f"{len(examples):,}", unit, reason)
         return kept, held
 
+    def unrelated(self, examples: Sequence[Example], held: Sequence[Example]) -> list[Example]:
+        """The examples of another file that give away nothing of what was held out."""
+        held_passages = dict.fromkeys(example.context for example in held)
+        roots = groups_of(near_duplicates(list(held_passages | dict.fromkeys(each.context for each in examples))))
+        held_roots = {roots.get(passage, passage) for passage in held_passages}
+        held_questions = set(map(question_key, held)) - {None}
+        held_titles = {example.title for example in held if example.title and self.by == "article"}
+        return [
+            example
+            for example in examples
+            if roots.get(example.context, example.context) not in held_roots
+            and question_key(example) not in held_questions
+            and example.title not in held_titles
+        ]
+
     def _with_kin_together(self, examples: Sequence[Example], groups: Sequence[str], wanted: int) -> Parts | None:
         """Forms that all share a template, or a question and its answer, would be one group. Then those ties go."""
         passages = [example.context for example in examples]

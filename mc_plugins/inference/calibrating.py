@@ -29,8 +29,8 @@ def calibrated(loaded: LoadedModel, stored: Archive | None, examples: list[Examp
 def _as_archive(loaded: LoadedModel, stored: Archive | None) -> Archive:
     if stored and stored.spec == loaded.spec:
         return stored
-    if stored and stored.only_network.graph:
+    if stored and any(network.graph for network in stored.networks.values()):
         raise ArchiveError("-o needs the trained model itself, not a folder that was exported from it")
-    from mc_plugins.inference.saving import archive_of_loaded
+    from mc_plugins.inference.saving import archive_of_loaded, complete_spec
 
-    return archive_of_loaded(loaded)
+    return dataclasses.replace(stored, spec=complete_spec(loaded)) if stored else archive_of_loaded(loaded)

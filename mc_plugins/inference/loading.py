@@ -4,6 +4,7 @@ import dataclasses
 from pathlib import Path
 
 from mc_plugins.archive import Archive, SavedNetwork
+from mc_plugins.archive.ensembles import ENSEMBLE, members_of
 from mc_plugins.backends.network import Network
 from mc_plugins.backends.onnx_network import OnnxNetwork
 from mc_plugins.config import build
@@ -11,6 +12,7 @@ from mc_plugins.config.jsonnet import Overrides, parse_overrides
 from mc_plugins.config.overrides import apply_overrides
 from mc_plugins.data import Featurizer
 from mc_plugins.errors import ArchiveError, ConfigError, McError, near_miss
+from mc_plugins.inference.ensemble import Ensemble
 from mc_plugins.inference.model_data import ModelData
 from mc_plugins.inference.model_names import HUB_PREFIX, model_path
 from mc_plugins.inference.predictor import DEFAULT_BATCH_SIZE, Predictor
@@ -34,13 +36,18 @@ class LoadedModel:
 class ModelSource:
     """A MODEL with its overrides. Its file is read once, since a run may replace it at any time."""
 
-    def __init__(self, model: str | Path, overrides: Overrides = None) -> None:
+    def __init__(self, model: str | Path | Archive, overrides: Overrides = None) -> None:
         layers = [apply_overrides({}, layer) for layer in parse_overrides(overrides)]
         if unknown := sorted({key for layer in layers for key in layer} - set(_OVERRIDABLE)):
             key, known = unknown[0], ", ".join(_OVERRIDABLE)
             raise ConfigError(f"{key}: not a key of a trained model{near_miss(key, _OVERRIDABLE)} Known: {known}.")
-        path = model_path(model)
-        self.archive = Archive.read(path) if path else None
+        self.archive = model if isinstance(model, Archive) else _archive_at(model)
+        if (
+            self.archive
+            and ENSEMBLE in self.archive.spec
+            and any(each.keys() & {"featurizer", "model"} for each in layers)
+        ):
+            raise ConfigError("an ensemble's members have featurizers and models of their own, which -o cannot change")
         # A reader describes the file at hand, which the training data's reader need not fit.
         self._named_reader = apply_overrides({}, *layers).get("dataset_reader")
         layers = [{key: value for key, value in layer.items() if key != "dataset_reader"} for layer in layers]
@@ -55,6 +62,28 @@ class ModelSource:
         on_torch: bool = False,
     ) -> LoadedModel:
         """A copy that shares no state with any other. An exported model runs on onnxruntime unless `on_torch`."""
+        options = device, precision, batch_size, threads, on_torch
+        spec, predictor = self._ensemble(*options) if ENSEMBLE in self._spec else self._single(*options)
+        meta = self.archive.meta if self.archive else {}
+        scoring = build(Scoring, spec.get("scoring"), "scoring")
+        return LoadedModel(predictor, spec, meta, scoring, ModelData(spec, meta.get("seen", []), self._named_reader))
+
+    def _ensemble(
+        self, device: DeviceName, precision: str, batch_size: int, threads: int | None, on_torch: bool
+    ) -> tuple[Json, Predictor]:
+        assert self.archive
+        if on_torch:
+            raise ArchiveError(
+                "an ensemble cannot be trained further; train its members, or teach one model by distill"
+            )
+        sources = [ModelSource(member) for member in members_of(self.archive)]
+        members = tuple(source.load(device, precision, batch_size, threads).predictor for source in sources)
+        decoding = build(Decoding, self._spec.get("decoding"), "decoding")
+        return self._spec, Ensemble(members[0].featurizer, members[0].network, decoding, batch_size, members=members)
+
+    def _single(
+        self, device: DeviceName, precision: str, batch_size: int, threads: int | None, on_torch: bool
+    ) -> tuple[Json, Predictor]:
         spec, saved = self._spec, self.archive.only_network if self.archive else None
         featurizer = _featurizer(spec, saved)
         if saved is None:
@@ -73,14 +102,7 @@ class ModelSource:
             network = load_network(
                 spec.get("model"), featurizer.inputs(), saved, device_name(device), precision, threads
             )
-        meta = self.archive.meta if self.archive else {}
-        return LoadedModel(
-            Predictor(featurizer, network, build(Decoding, spec.get("decoding"), "decoding"), batch_size),
-            spec,
-            meta,
-            build(Scoring, spec.get("scoring"), "scoring"),
-            ModelData(spec, meta.get("seen", []), self._named_reader),
-        )
+        return spec, Predictor(featurizer, network, build(Decoding, spec.get("decoding"), "decoding"), batch_size)
 
 
 def load_model(
@@ -92,6 +114,11 @@ def load_model(
     on_torch: bool = False,
 ) -> LoadedModel:
     return ModelSource(model, overrides).load(device, precision, batch_size, on_torch=on_torch)
+
+
+def _archive_at(model: str | Path) -> Archive | None:
+    path = model_path(model)
+    return Archive.read(path) if path else None
 
 
 def _featurizer(spec: Json, saved: SavedNetwork | None) -> Featurizer:

@@ -11,6 +11,7 @@ from mc_plugins.data import DatasetReader
 from mc_plugins.data.fingerprints import already_seen, is_whole_set
 from mc_plugins.data.holdout import Holdout
 from mc_plugins.data.readers.labelled import read_dataset
+from mc_plugins.data.training_files import training_paths
 from mc_plugins.errors import ConfigError, DataError
 from mc_plugins.sources.text_files import is_file
 from mc_plugins.types import Example, Json
@@ -38,7 +39,7 @@ class ModelData:
             return named
         automatic = complete(DatasetReader, named, "dataset_reader")
         own = apply_overrides(self.spec, {"dataset_reader": named})["dataset_reader"]
-        if own == automatic or path in (self.spec.get("train_data_path"), self.spec.get("validation_data_path")):
+        if own == automatic or path in (*training_paths(self.spec), self.spec.get("validation_data_path")):
             return own
         return own if is_file(path) and not _can_start(automatic, path) and _can_start(own, path) else automatic
 

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 
+from mc_plugins.data import Featurizer
 from mc_plugins.data.text.normal_form import normalize
 from mc_plugins.errors import DataError, near_miss
 from mc_plugins.inference.predictor import Predictor
@@ -25,14 +26,13 @@ def as_in_pipeline(predictor: Predictor, questions: Sequence[Question], argument
         threshold = (predictor.decoding.threshold or 0.0) if given["handle_impossible_answer"] else None
         predictor = predictor.with_decoding(threshold=threshold)
     if given.keys() & {"doc_stride", "max_seq_len", "max_question_len"}:
-        predictor = _resized(predictor, questions, given)
+        predictor = predictor.with_featurizers(lambda featurizer: _resized(featurizer, questions, given))
     batch_size, whole_units = given.get("batch_size", predictor.batch_size), given.get("align_to_words", True)
     return dataclasses.replace(predictor, batch_size=batch_size, whole_units=whole_units)
 
 
-def _resized(predictor: Predictor, questions: Sequence[Question], given: Json) -> Predictor:
+def _resized(featurizer: Featurizer, questions: Sequence[Question], given: Json) -> Featurizer:
     """`max_seq_len` counts the question and the special tokens too, so a window gets what the longest one leaves."""
-    featurizer = predictor.featurizer
     window, longest = featurizer.window_tokens, given.get("max_question_len", featurizer.max_question_tokens)
     if "max_seq_len" in given:
         lengths = [len(featurizer.encode(normalize(question.text).text).ids) for question in questions]
@@ -41,4 +41,4 @@ def _resized(predictor: Predictor, questions: Sequence[Question], given: Json) -
     overlap = given.get("doc_stride", min(featurizer.overlap_tokens, window // 2))
     if not 0 <= overlap < window:
         raise DataError(f"a window has {window} tokens left for the context; raise 'max_seq_len' or lower 'doc_stride'")
-    return dataclasses.replace(predictor, featurizer=featurizer.resized(window, overlap, longest))
+    return featurizer.resized(window, overlap, longest)

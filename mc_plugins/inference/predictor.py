@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -43,13 +43,19 @@ class Job:
     unread: list[tuple[int, Window]]
     readings: list[Reading] = dataclasses.field(default_factory=list)
 
+    def work(self) -> "Work":
+        return [(self, at, window) for at, window in self.unread]
+
+
+KnownPassages: TypeAlias = dict[tuple[int, str], Passage]
+"""The texts that have been tokenized, by the featurizer's identity and the text, for other questions on them."""
 
 Work: TypeAlias = Sequence[tuple[Job, int, Window]]
 """Windows, each with its job and the index of its passage."""
 
 
 def work_of(jobs: Iterable[Job]) -> Work:
-    return [(job, at, window) for job in jobs for at, window in job.unread]
+    return [item for job in jobs for item in job.work()]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -69,32 +75,34 @@ class Predictor:
     def with_decoding(self, **changes: Any) -> "Predictor":
         return dataclasses.replace(self, decoding=dataclasses.replace(self.decoding, **changes))
 
+    def with_featurizers(self, change: Callable[[Featurizer], Featurizer]) -> "Predictor":
+        return dataclasses.replace(self, featurizer=change(self.featurizer))
+
     def answer_all(self, questions: Iterable[Question], top_k: int = 1, cut: bool = False) -> Iterator[Prediction]:
         """Answers in order, with memory bounded by a few thousand windows. `cut` reads first windows only."""
         jobs: list[Job] = []
-        passages: dict[str, Passage] = {}
+        passages: KnownPassages = {}
         windows = 0
         for question in itertools.chain(questions, [None]):
             if question is not None:
                 jobs.append(job := self.prepare(question, top_k, passages, cut))
-                windows += max(len(job.unread), 1)
+                windows += max(len(job.work()), 1)
             if question is None or windows >= _WINDOWS_SORTED_TOGETHER:
                 self.read(work_of(jobs))
                 yield from map(self.finish, jobs)
                 jobs, passages, windows = [], {}, 0
 
-    def prepare(
-        self, question: Question, top_k: int = 1, known: dict[str, Passage] | None = None, cut: bool = False
-    ) -> Job:
-        """Tokenizes and cuts windows. `known` remembers the texts that have been tokenized."""
+    def prepare(self, question: Question, top_k: int = 1, known: KnownPassages | None = None, cut: bool = False) -> Job:
+        """Tokenizes and cuts windows."""
         check_top_k(top_k)
         known = {} if known is None else known
         distinct: dict[str, tuple[int, Passage]] = {}  # Of a passage's copies, the first alone is read.
         for index, text in enumerate(question.passages):
-            if text not in known:
+            passage = known.get((id(self.featurizer), text))
+            if passage is None:
                 normal = normalize_passage(text)
-                known[text] = Passage(normal, self.featurizer.encode(normal.text))
-            distinct.setdefault(known[text].normal.text, (index, known[text]))
+                passage = known[id(self.featurizer), text] = Passage(normal, self.featurizer.encode(normal.text))
+            distinct.setdefault(passage.normal.text, (index, passage))
         passages = dict(distinct.values())
         asked = normalize_question(question.text, distinct).text
         encoded = self.featurizer.encode(asked)
@@ -131,10 +139,14 @@ class Predictor:
             logits = start[row, : len(window)], end[row, : len(window)]
             job.readings.append(Reading(at, window.offsets, *logits, *both, best))
 
+    def readings(self, job: Job) -> list[Reading]:
+        """What the answers of a job that has been read are chosen from."""
+        return job.readings
+
     def finish(self, job: Job) -> Prediction:
         """The job's answers, with offsets into the texts as they were given."""
         texts = {at: passage.normal.text for at, passage in job.passages.items()}
-        ranking = Ranking(texts, job.readings, self.decoding, self.whole_units)
+        ranking = Ranking(texts, self.readings(job), self.decoding, self.whole_units)
         ranked = list(itertools.islice(ranking.answers(), job.top_k))
         if not ranked:
             return Prediction((Span.abstention(0.0),), _IMPOSSIBLE, _IMPOSSIBLE)

@@ -3,6 +3,7 @@
 from overrides import override
 
 from mc_plugins.config import Lazy, default_part
+from mc_plugins.config.builder import class_of
 from mc_plugins.models.model import Model
 from mc_plugins.nn import Embedder, Query, Seq2SeqEncoder, SpanHead, SpanLogits, Summarizer
 from mc_plugins.nn.embedders import Tensors
@@ -37,7 +38,10 @@ class StagedModel(Model):
         self.summary.follow(self.question_encoder.backward_features(second_half(embedder.output_dim)))
         self.passage_encoder = passage_encoder(input_dim=embedder.output_dim, query_dim=query_dim, tied=tied)
         self.interaction = interaction(input_dim=self.passage_encoder.output_dim, query_dim=query_dim, tied=tied)
-        self.head = head(input_dim=self.interaction.output_dim, tied=tied)
+        reads_question = class_of(SpanHead, head.spec, head.path).reads_question
+        self.head = head(
+            input_dim=self.interaction.output_dim, query_dim=query_dim if reads_question else None, tied=tied
+        )
 
     @override
     def forward(self, batch: Tensors) -> SpanLogits:
@@ -47,4 +51,5 @@ class StagedModel(Model):
             question = self.question_encoder(question, question_mask, no_query(question, question_mask))
         query = Query(question, question_mask, self.summary(question, question_mask))
         passage = self.passage_encoder(passage, mask, query)
-        return self.head(self.interaction(passage, mask, query), mask)
+        passage = self.interaction(passage, mask, query)
+        return self.head(passage, mask, query) if self.head.reads_question else self.head(passage, mask)

@@ -4,7 +4,17 @@ Tensors are batch first and padded on the right, and masks are true on real toke
 padding is finite but means nothing.
 """
 
-from mc_plugins.nn import attention, dropout, feedforward, gates, memory, recurrent, transformer
+from mc_plugins.nn import (
+    attention,
+    convolution,
+    dropout,
+    feedforward,
+    gates,
+    memory,
+    multi_head,
+    recurrent,
+    transformer,
+)
 from mc_plugins.nn.embedders import Embedder
 from mc_plugins.nn.encoder import Query, Seq2SeqEncoder
 from mc_plugins.nn.heads import SpanHead, SpanLogits
@@ -18,10 +28,12 @@ __all__ = [
     "SpanLogits",
     "Summarizer",
     "attention",
+    "convolution",
     "dropout",
     "feedforward",
     "gates",
     "memory",
+    "multi_head",
     "recurrent",
     "transformer",
 ]

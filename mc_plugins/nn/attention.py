@@ -7,7 +7,7 @@ from overrides import override
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
-from mc_plugins.nn.encoder import Query, Seq2SeqEncoder, require_same_width
+from mc_plugins.nn.encoder import Query, Seq2SeqEncoder, question_width, require_same_width
 from mc_plugins.nn.feedforward import glorot_linear
 from mc_plugins.nn.maps import offer_map
 from mc_plugins.nn.masking import EXCLUDED, in_compute_dtype, masked_softmax
@@ -32,8 +32,20 @@ class BidirectionalAttention(Seq2SeqEncoder):
         weights = torch.softmax(scores, dim=-1)
         offer_map("attention", lambda: weights)
         question = weights @ query.states
-        passage = masked_softmax(scores.amax(-1), mask).unsqueeze(1) @ x  # [batch, 1, dim]
-        return torch.cat([x, question, x * question, x * passage], dim=-1)
+        return torch.cat([x, question, x * question, x * self.attended_passage(x, mask, scores, weights)], dim=-1)
+
+    def attended_passage(self, x: Tensor, mask: Tensor, scores: Tensor, weights: Tensor) -> Tensor:
+        return masked_softmax(scores.amax(-1), mask).unsqueeze(1) @ x  # [batch, 1, dim]
+
+
+@Seq2SeqEncoder.register("coattention")
+class Coattention(BidirectionalAttention):
+    """QANet's attention: as BiDAF's, but each token has its own p̃, by way of the question words that it attends to."""
+
+    @override
+    def attended_passage(self, x: Tensor, mask: Tensor, scores: Tensor, weights: Tensor) -> Tensor:
+        by_question_word = masked_softmax(scores.transpose(1, 2), mask.unsqueeze(1)) @ x  # [batch, question, dim]
+        return weights @ by_question_word
 
 
 @Seq2SeqEncoder.register("attention_mix")
@@ -82,18 +94,21 @@ class SummaryOnly(Seq2SeqEncoder):
 
 @Seq2SeqEncoder.register("fused_attention")
 class FusedAttention(Seq2SeqEncoder):
-    """Scaled dot-product attention a over the question, or the passage's other tokens; then Linear([a; x ∘ a])."""
+    """Scaled dot-product attention a over the question, or the text's own other tokens; then Linear([a; x ∘ a]).
+
+    `over: 'self'` works in any encoder, the question's too. `passage` is another name for it.
+    """
 
     def __init__(
         self,
         input_dim: int,
-        query_dim: int,
-        over: Literal["question", "passage"] = "question",
+        query_dim: int | None = None,
+        over: Literal["question", "self", "passage"] = "question",
         key_dim: PositiveInt = 64,
     ) -> None:
         super().__init__(output_dim=input_dim)
         if over == "question":
-            require_same_width(passage=input_dim, question=query_dim)
+            require_same_width(passage=input_dim, question=question_width(query_dim))
         self.over_question = over == "question"
         self.scale = key_dim**-0.5
         self.asks = glorot_linear(input_dim, key_dim)

@@ -14,7 +14,8 @@ from mc_plugins.errors import ConfigError
 from mc_plugins.nn.dropout import dropout
 from mc_plugins.nn.encoder import require_same_width
 from mc_plugins.nn.feedforward import glorot_linear
-from mc_plugins.nn.masking import in_compute_dtype
+from mc_plugins.nn.maps import offer_map
+from mc_plugins.nn.masking import in_compute_dtype, masked_softmax
 from mc_plugins.types import WordInputs
 
 Tensors: TypeAlias = Mapping[str, Tensor]
@@ -52,6 +53,30 @@ class ConcatEmbedder(Embedder):
     def forward(self, batch: Tensors) -> Embedded:
         passages, questions = zip(*(part(batch) for part in self.parts), strict=True)
         return Embedded(torch.cat(passages, dim=-1), torch.cat(questions, dim=-1))
+
+
+@Embedder.register("aligned_question")
+class AlignedQuestion(Embedder):
+    """DrQA's soft match: each passage token is joined with the question's vectors under attention.
+
+    The score of two tokens is relu(W p) · relu(W q). The question's tokens are joined with zeros.
+    """
+
+    def __init__(self, embedder: Embedder, dropout: Rate = 0.0) -> None:
+        super().__init__(output_dim=2 * embedder.output_dim)
+        self.embedder = embedder
+        self.projection = glorot_linear(embedder.output_dim, embedder.output_dim)
+        self.rate = dropout
+
+    @override
+    def forward(self, batch: Tensors) -> Embedded:
+        passage, question = (dropout(side, self.rate, self.training) for side in self.embedder(batch))
+        scores = torch.relu(self.projection(passage)) @ torch.relu(self.projection(question)).transpose(1, 2)
+        weights = masked_softmax(scores, batch["question_mask"].unsqueeze(1))
+        offer_map("attention", lambda: weights)
+        return Embedded(
+            torch.cat([passage, weights @ question], dim=-1), torch.cat([question, torch.zeros_like(question)], dim=-1)
+        )
 
 
 class PerWordEmbedder(Embedder):

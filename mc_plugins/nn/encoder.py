@@ -45,6 +45,13 @@ def second_half(width: int) -> list[bool]:
     return [index >= (width + 1) // 2 for index in range(width)]
 
 
+def question_width(query_dim: int | None) -> int:
+    """For a part that needs the question only with some of its settings."""
+    if query_dim is None:
+        raise ConfigError("the question is not encoded yet at this place; attend with over: 'self'")
+    return query_dim
+
+
 def require_same_width(**widths: int) -> None:
     if len(set(widths.values())) > 1:
         described = " but ".join(f"the {name.replace('_', ' ')} is {width} wide" for name, width in widths.items())
@@ -73,6 +80,34 @@ class Chain(Seq2SeqEncoder):
         for part in self.parts:
             of_input = cast(Seq2SeqEncoder, part).backward_features(of_input)
         return of_input
+
+
+@Seq2SeqEncoder.register("concat_layers")
+class ConcatLayers(Seq2SeqEncoder):
+    """Runs its layers one after another, and joins the outputs of all of them."""
+
+    def __init__(self, input_dim: int, layers: list[Lazy[Seq2SeqEncoder]]) -> None:
+        if not layers:
+            raise ConfigError("give at least one layer")
+        chain = Chain(input_dim, layers)
+        super().__init__(output_dim=sum(cast(Seq2SeqEncoder, layer).output_dim for layer in chain.parts))
+        self.layers = chain.parts
+
+    @override
+    def forward(self, x: Tensor, mask: Tensor, query: Query) -> Tensor:
+        outputs = []
+        for layer in self.layers:
+            x = layer(x, mask, query)
+            outputs.append(x)
+        return torch.cat(outputs, dim=-1)
+
+    @override
+    def backward_features(self, of_input: list[bool]) -> list[bool]:
+        joined = []
+        for layer in self.layers:
+            of_input = cast(Seq2SeqEncoder, layer).backward_features(of_input)
+            joined += of_input
+        return joined
 
 
 @Seq2SeqEncoder.register("concat")

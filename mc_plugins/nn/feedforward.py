@@ -46,6 +46,20 @@ class Linear(Seq2SeqEncoder):
         return self.layer(x)
 
 
+@Seq2SeqEncoder.register("feed_forward")
+class FeedForward(Seq2SeqEncoder):
+    """W2 relu(W1 x), as wide as its input."""
+
+    def __init__(self, input_dim: int, hidden_size: PositiveInt) -> None:
+        super().__init__(output_dim=input_dim)
+        self.hidden = glorot_linear(input_dim, hidden_size)
+        self.output = glorot_linear(hidden_size, input_dim)
+
+    @override
+    def forward(self, x: Tensor, mask: Tensor, query: Query) -> Tensor:
+        return self.output(torch.relu(self.hidden(x)))
+
+
 @Seq2SeqEncoder.register("layer_norm")
 class LayerNorm(Seq2SeqEncoder):
     """Normalises each token's features."""

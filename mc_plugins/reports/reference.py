@@ -12,7 +12,7 @@ from mc_plugins.config import Lazy, Registrable
 from mc_plugins.config.arguments import SUPPLIED, Argument, DefaultPart, arguments_of
 from mc_plugins.errors import ConfigError, near_miss
 from mc_plugins.reports.tables import markdown_table
-from mc_plugins.training.settings import Experiment
+from mc_plugins.training.experiment import Experiment
 
 _SECTIONS = "Sections"
 
@@ -47,13 +47,17 @@ def _sections(owner: type) -> list[type]:
     """The plain groups of keys that a class takes, and theirs."""
     found = []
     for name, argument in arguments_of(owner).items():
-        for member in (argument.annotation, *typing.get_args(argument.annotation)):
+        for member in _members(argument.annotation):
             is_plain = (
                 isinstance(member, type) and dataclasses.is_dataclass(member) and not issubclass(member, Registrable)
             )
             if is_plain and name not in SUPPLIED:
                 found += [member, *_sections(member)]
     return found
+
+
+def _members(annotation: Any) -> list[Any]:
+    return [annotation, *(inner for member in typing.get_args(annotation) for inner in _members(member))]
 
 
 def _entry(name: str, part: type) -> Entry:

@@ -10,6 +10,7 @@ import numpy as np
 
 from mc_plugins.archive import ARCHIVE_NAME
 from mc_plugins.data.readers.labelled import checksum
+from mc_plugins.data.training_files import training_paths
 from mc_plugins.inference.evaluation import Evaluation, run_evaluation
 from mc_plugins.inference.loading import load_model
 from mc_plugins.reports import analysis, plots
@@ -64,7 +65,7 @@ def build_report(
 
 
 def _validation_of(run: RunFolder) -> tuple[str, str]:
-    return validation_label(run.spec()), run.record().data_checksum("validation") or ""
+    return validation_label(run), run.record().data_checksum("validation") or ""
 
 
 def _labels(data: Mapping[str, tuple[str, str]]) -> dict[str, str]:
@@ -76,12 +77,13 @@ def _labels(data: Mapping[str, tuple[str, str]]) -> dict[str, str]:
 
 def _evaluate(run: RunFolder, data: str | None, device: str | None) -> _Scored | None:
     spec = run.spec()
+    has_gold_holdout = spec["holdout"] and not run.record().validates_on_teacher
     is_own_data, data = data is None, data or spec["validation_data_path"]
-    if not (run.path / ARCHIVE_NAME).exists() or not (data or spec["holdout"]):
+    if not (run.path / ARCHIVE_NAME).exists() or not (data or has_gold_holdout):
         logger.warning("%s has no model or no validation data (see --data), so it gets learning curves only", run.path)
         return None
     logger.info("answering with %s", run.path)
-    loaded, location = load_model(run.path, device=device), data or spec["train_data_path"]
+    loaded, location = load_model(run.path, device=device), data or training_paths(spec)[0]
     examples = loaded.data.examples(location, holdout=not data)
     evaluation = run_evaluation(loaded.predictor, examples, loaded.scoring)
     label = data_label(location, is_holdout=not data)

@@ -77,8 +77,9 @@ def _validation_result(run: RunFolder, metrics: RunMetrics, scores: Figures) -> 
     remark = _seen_remark(metrics.validation_already_seen)
     if metrics.kept_initial_model:
         remark = f"its best epoch is shown; the model that it started from scored {scores.f1:.2f} F1"
-        scores = max((epoch.validation for epoch in run.epochs() if epoch.validation), key=lambda each: each.f1)
-    data = f"{validation_label(run.spec())}, which also chose the epochs"
+        metric = run.spec()["trainer"]["validation_metric"]
+        scores = max((each.validation for each in run.epochs() if each.validation), key=lambda each: each.merit(metric))
+    data = f"{validation_label(run)}, which also chose the epochs"
     return _result(run, str(run.record().data_checksum("validation")), data, scores, remark)
 
 

@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from pathlib import Path, PurePath
 
+from mc_plugins.data.training_files import training_paths
 from mc_plugins.errors import ArchiveError
 from mc_plugins.runs.folder import RunFolder
 from mc_plugins.runs.names import RUN
 from mc_plugins.sources.locations import without_secrets
-from mc_plugins.types import Json
 
 
 def find_runs(paths: Sequence[Path]) -> list[RunFolder]:
@@ -36,16 +36,20 @@ def data_label(location: str, is_holdout: bool = False) -> str:
     return f"the holdout of {name}" if is_holdout else name
 
 
-def validation_label(spec: Json) -> str:
+def validation_label(run: RunFolder) -> str:
+    spec = run.spec()
     if spec["validation_data_path"]:
         return data_label(spec["validation_data_path"])
-    return data_label(spec["train_data_path"], is_holdout=True) if spec["holdout"] else "no validation data"
+    if not spec["holdout"]:
+        return "no validation data"
+    label = data_label(training_paths(spec)[0], is_holdout=True)
+    return f"a teacher's answers to {label}" if run.record().validates_on_teacher else label
 
 
 def run_inputs(paths: Sequence[Path]) -> list[str]:
     """The data that the runs' configs name, which a report reads."""
     specs = [run.spec() for run in find_runs(paths)]
-    return [spec[key] for spec in specs for key in ("train_data_path", "validation_data_path") if spec[key]]
+    return [path for spec in specs for path in (*training_paths(spec), spec["validation_data_path"]) if path]
 
 
 def distinct(names: Sequence[str]) -> list[str]:

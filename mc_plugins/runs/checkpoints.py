@@ -25,10 +25,13 @@ _HEADER, _CHECKSUM, _FEATURIZER = "header", "checksum", "featurizer/"
 
 
 class Checkpoint(NamedTuple):
-    """`tensors` are as format `version` names them; `training_state` has them by today's names."""
+    """`states` are those of callbacks and metrics.
+
+    `tensors` are as format `version` names them; `training_state` has them by today's names.
+    """
 
     progress: Progress
-    callbacks: Mapping[str, Json]
+    states: Mapping[str, Json]
     featurizer_files: Mapping[str, bytes]
     tensors: Mapping[str, Array]
     version: int = FORMAT_VERSION
@@ -40,7 +43,7 @@ class Checkpoint(NamedTuple):
         return tensors
 
     def to_bytes(self) -> bytes:
-        header = stamped({"progress": self.progress.to_json(), "callbacks": self.callbacks})
+        header = stamped({"progress": self.progress.to_json(), "states": self.states})
         files = prefixed(_FEATURIZER, self.featurizer_files) | {_HEADER: json.dumps(header).encode()}
         tensors = {**self.tensors, **{name: np.frombuffer(data, np.uint8) for name, data in files.items()}}
         return pack(tensors | {_CHECKSUM: np.array(_checksum(tensors), np.int64)})
@@ -58,7 +61,7 @@ class Checkpoint(NamedTuple):
             files = {name: tensors.pop(_FEATURIZER + name).tobytes() for name in under(_FEATURIZER, tensors)}
             for migration in migrations.since(version):
                 header, files = migration.checkpoint(header, files)
-            return cls(Progress.from_json(header["progress"]), header["callbacks"], files, tensors, version)
+            return cls(Progress.from_json(header["progress"]), header["states"], files, tensors, version)
         except (KeyError, TypeError, ValueError) as error:
             raise ArchiveError(f"{label} holds no readable progress") from error
 

@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 from mc_plugins.archive.format import CONFIG, stamped
 from mc_plugins.errors import TrainingError
 from mc_plugins.runs.folder import RunFolder, RunRecord
-from mc_plugins.runs.names import RUN, WRITTEN_BY_A_RUN
+from mc_plugins.runs.names import RUN, TEACHER_ANSWERS, WRITTEN_BY_A_RUN
 from mc_plugins.sources.files import scratch_target, write_json
 from mc_plugins.sources.locations import local_files
 from mc_plugins.types import Json
@@ -36,7 +36,7 @@ def claimed(folder: RunFolder, recover: bool, force: bool) -> Iterator[None]:
         raise TrainingError(f"{path} is a file; name a folder for the run")
     if (path / RUN).exists():
         folder.read(RUN)
-    if not folder.is_run and any(entry.name != _LOCK and not _is_scratch(entry) for entry in path.glob("*")):
+    if not folder.is_run and any(not _may_precede_a_run(entry) for entry in path.glob("*")):
         raise TrainingError(f"{path} is not empty and is not a run, so it is left alone; choose another with -s")
     is_new = not path.exists()
     path.mkdir(parents=True, exist_ok=True)
@@ -66,6 +66,10 @@ def begin(folder: RunFolder, spec: Json, record: RunRecord, replace: bool) -> No
     # A config of an earlier format must not be left under the new version. A new folder needs its mark first.
     for name, content in reversed(files) if folder.has_spec else files:
         write_json(folder.path / name, content)
+
+
+def _may_precede_a_run(path: Path) -> bool:
+    return path.name == _LOCK or TEACHER_ANSWERS in (path.name, scratch_target(path)) or _is_scratch(path)
 
 
 def _is_scratch(path: Path) -> bool:

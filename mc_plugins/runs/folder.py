@@ -35,6 +35,10 @@ class RunRecord:
     setup: Json
     defaulted: list[str]
 
+    @property
+    def validates_on_teacher(self) -> bool:
+        return "labelled_by_teacher" in self.data.get("validation", {})
+
     def data_checksum(self, split: str) -> str | None:
         return self.data[split]["sha256"] if split in self.data else None
 

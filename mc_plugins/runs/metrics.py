@@ -5,16 +5,28 @@ from typing import Self
 
 from mc_plugins.types import Json
 
+OFFICIAL_METRICS = ("f1", "exact_match", "em")
+
 
 @dataclasses.dataclass(frozen=True)
 class Figures:
-    """The official scores on one set of questions, and on its two kinds if it has both."""
+    """The official scores on one set of questions, those on its two kinds if it has both, and a config's `metrics`."""
 
     exact_match: float
     f1: float
     total: int | None = None
     answerable: Json | None = None
     unanswerable: Json | None = None
+    metrics: dict[str, float] | None = None
+
+    def merit(self, validation_metric: str) -> float:
+        """Higher is better. The metric is a name with a sign, such as `+f1`."""
+        values = {"f1": self.f1, "exact_match": self.exact_match, "em": self.exact_match, **(self.metrics or {})}
+        value = values[validation_metric[1:]]
+        return value if validation_metric.startswith("+") else -value
+
+    def to_json(self) -> Json:
+        return {key: value for key, value in vars(self).items() if value is not None}
 
     @classmethod
     def under(cls, prefix: str, flat: Json) -> Self | None:
@@ -29,14 +41,16 @@ def flattened(**named: Figures | None) -> Json:
         f"{prefix}_{key}": value
         for prefix, figures in named.items()
         if figures
-        for key, value in dataclasses.asdict(figures).items()
-        if value is not None
+        for key, value in figures.to_json().items()
     }
 
 
 @dataclasses.dataclass(frozen=True)
 class EpochMetrics:
-    """`training` has the scores on a sample of the training questions."""
+    """`training` has the scores on a sample of the training questions.
+
+    `loss_metrics` has the means of the loss's own metrics and of the auxiliary losses.
+    """
 
     epoch: int
     training_loss: float
@@ -45,6 +59,15 @@ class EpochMetrics:
     validation_seconds: float
     validation: Figures | None = None
     training: Figures | None = None
+    loss_metrics: dict[str, float] = dataclasses.field(default_factory=dict)
+
+    def numbers(self) -> dict[str, float]:
+        """Each measured value under a flat name, such as `validation_f1` or `loss_metrics/teacher`."""
+        flat = _without(self.to_json(), "epoch")
+        nested = {
+            f"{key}/{name}": x for key, each in flat.items() if isinstance(each, dict) for name, x in each.items()
+        }
+        return {key: value for key, value in (flat | nested).items() if isinstance(value, float)}
 
     def to_json(self) -> Json:
         plain = _without(vars(self), "validation", "training")
@@ -60,6 +83,7 @@ class EpochMetrics:
             flat["validation_seconds"],
             Figures.under("validation", flat),
             Figures.under("training", flat),
+            flat.get("loss_metrics", {}),
         )
 
 

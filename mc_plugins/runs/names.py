@@ -5,6 +5,8 @@ from pathlib import Path
 
 RUN, METRICS, LOG, VALIDATION_SPANS = "run.json", "metrics.json", "out.log", "validation_spans.json.gz"
 EVENTS, EVALUATIONS = "tensorboard", "evaluations"
+TEACHER_ANSWERS = "teacher_answers.jsonl"
+"""What `distill` writes before its run begins. It outlasts `--force`."""
 EVENTS_ENDING = ".mcrun"
 EPOCH_METRICS = re.compile(r"metrics_epoch_(0|[1-9]\d*)\.json")
 CHECKPOINT = re.compile(r"checkpoint_(\d{6,})\.safetensors")

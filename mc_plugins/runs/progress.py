@@ -1,6 +1,8 @@
 """Where a run stands."""
 
 import dataclasses
+import itertools
+import math
 from typing import Self
 
 from mc_plugins.runs.metrics import EpochMetrics, Figures, flattened
@@ -9,15 +11,17 @@ from mc_plugins.types import Json
 
 @dataclasses.dataclass
 class Progress:
-    """`history` has the finished epochs; `batch`, `loss_sum`, `samples` and `seconds` are the open one's.
+    """`history` has the finished epochs; the next five fields are the open one's.
 
     Of the model that the run started from, it keeps the validation scores and the fingerprints.
     """
 
     setup: Json
+    validation_metric: str
     history: list[EpochMetrics] = dataclasses.field(default_factory=list)
     batch: int = 0
     loss_sum: float = 0.0
+    metric_sums: dict[str, float] = dataclasses.field(default_factory=dict)
     samples: int = 0
     seconds: float = 0.0
     initial: Figures | None = None
@@ -25,20 +29,27 @@ class Progress:
 
     def close_epoch(self, metrics: EpochMetrics) -> None:
         self.history.append(metrics)
-        self.batch, self.loss_sum, self.samples, self.seconds = 0, 0.0, 0, 0.0
+        self.batch, self.loss_sum, self.metric_sums, self.samples, self.seconds = 0, 0.0, {}, 0, 0.0
 
     @property
     def epoch(self) -> int:
         return len(self.history)
 
     @property
-    def best(self) -> EpochMetrics | None:
-        """The earliest epoch with the best validation F1; without validation, the last. None: the initial model."""
-        best, to_beat = None, self.initial
+    def improvements(self) -> list[bool]:
+        """Whether each epoch beat all before it, and the initial model. Without validation, each does."""
+        improvements, to_beat = [], self.initial.merit(self.validation_metric) if self.initial else -math.inf
         for metrics in self.history:
-            if not metrics.validation or not to_beat or metrics.validation.f1 > to_beat.f1:
-                best, to_beat = metrics, metrics.validation
-        return best
+            merit = metrics.validation.merit(self.validation_metric) if metrics.validation else metrics.epoch
+            improvements.append(merit > to_beat)
+            to_beat = max(to_beat, merit)
+        return improvements
+
+    @property
+    def best(self) -> EpochMetrics | None:
+        """None stands for the initial model."""
+        improving = list(itertools.compress(self.history, self.improvements))
+        return improving[-1] if improving else None
 
     @property
     def epochs_since_best(self) -> int:

@@ -50,7 +50,9 @@ def experiment_key(spec: Json) -> str:
 
 
 def _is_allowed(path: str, old: Any, new: Any, defaulted: Collection[str]) -> bool:
-    """More epochs, or a key that a part has gained since."""
+    """More epochs, other callbacks (so that a failing one can go), or a key that a part has gained since."""
+    if path.startswith(("trainer.callbacks", "trainer.enable_default_callbacks")):
+        return True
     return (path == "trainer.num_epochs" and new > old) or (old == ABSENT and path in defaulted)
 
 

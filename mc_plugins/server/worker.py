@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from mc_plugins.inference.predictor import Job, Passage, Predictor, work_of
+from mc_plugins.inference.predictor import Job, KnownPassages, Predictor, work_of
 from mc_plugins.types import Prediction, Question, Window
 
 Conclusion: TypeAlias = Callable[[Predictor, list[Prediction]], Any]
@@ -64,7 +64,7 @@ class Worker:
                 self._attempt(request, self._answer_alone)
 
     def _prepare(self, request: Request) -> None:
-        passages: dict[str, Passage] = {}
+        passages: KnownPassages = {}
         request.jobs = [self._predictor.prepare(question, request.top_k, passages) for question in request.questions]
         request.unread = deque(sorted(work_of(request.jobs), key=lambda item: len(item[2])))
 

@@ -6,8 +6,7 @@ import numpy as np
 
 from mc_plugins.config.overrides import apply_overrides
 from mc_plugins.data.readers import base
-from mc_plugins.inference.loading import load_model
-from mc_plugins.inference.model_data import reader_of
+from mc_plugins.inference.loading import LoadedModel, load_model
 from mc_plugins.runs.folder import RunFolder
 from mc_plugins.sources.muting import muted
 from mc_plugins.training.callbacks.final_test import FEWEST_PASSAGES, FEWEST_QUESTIONS
@@ -18,19 +17,27 @@ _PULL = 0.15  # Chosen on generated forms and on builtin's held-out training art
 
 
 def finetuning_config(model: str, data: str, layers: Sequence[Json], resumed: RunFolder | None = None) -> Json:
-    """Repeats the model's own parts, and fits the rest to the data. The layers of overrides have the last word.
-
-    A run that is `resumed` keeps the config that it began with, whichever release chose that.
-    """
-    overrides = apply_overrides({}, *layers)
+    """A run that is `resumed` keeps the config that it began with, whichever release chose that."""
     if resumed and resumed.has_spec:
         return apply_overrides(resumed.spec(), {"initial_model": model, "train_data_path": data}, *layers)
-    named_reader = {key: overrides[key] for key in overrides.keys() & {"dataset_reader"}}
-    loaded = load_model(model, named_reader, device="cpu", on_torch=True)
-    featurizer, decoding = loaded.predictor.featurizer, loaded.predictor.decoding
-    reader_spec = loaded.data.reader_spec(data)
+    loaded = load_to_train(model, layers)
     with muted(base.logger):  # Training reads the file again, and gives the notices then.
-        examples = list(reader_of(reader_spec).read(data))
+        examples = list(loaded.data.reader(data).read(data))
+    return fitted_config(model, loaded, data, examples, layers)
+
+
+def load_to_train(model: str, layers: Sequence[Json]) -> LoadedModel:
+    overrides = apply_overrides({}, *layers)
+    named_reader = {key: overrides[key] for key in overrides.keys() & {"dataset_reader"}}
+    return load_model(model, named_reader, device="cpu", on_torch=True)
+
+
+def fitted_config(
+    model: str, loaded: LoadedModel, data: str, examples: Sequence[Example], layers: Sequence[Json]
+) -> Json:
+    """Repeats the model's own parts, and fits the rest to the data. The layers of overrides have the last word."""
+    overrides = apply_overrides({}, *layers)
+    featurizer, decoding = loaded.predictor.featurizer, loaded.predictor.decoding
     # Of one document, only questions can be held out.
     holdout = {"fraction": 0.15, "by": "passage" if len({each.context for each in examples}) > 1 else "tail"}
     validates = overrides.get("validation_data_path") or overrides.get("holdout", holdout)
@@ -44,10 +51,10 @@ def finetuning_config(model: str, data: str, layers: Sequence[Json], resumed: Ru
     fitted = {
         "initial_model": model,
         "train_data_path": data,
-        "dataset_reader": reader_spec,
+        "dataset_reader": loaded.data.reader_spec(data),
         "featurizer": featurizer.finetuning_overrides(),
         "holdout": None if overrides.get("validation_data_path") else holdout,
-        "test_holdout": _test_holdout(examples),
+        "test_holdout": None if overrides.get("test_data_path") else _test_holdout(examples),
         "scoring": {"by_character": loaded.scoring.by_character},
         "decoding": {
             "max_span_tokens": decoding.max_span_tokens
@@ -73,6 +80,7 @@ def finetuning_config(model: str, data: str, layers: Sequence[Json], resumed: Ru
 def _test_holdout(examples: Sequence[Example]) -> Json | None:
     """None where the part would be too small to tell anything, and is better trained on."""
     fraction = 0.2 if len(examples) < _MANY_QUESTIONS else 0.1
+    examples = [example for example in examples if not example.is_labelled_by_teacher]
     passages = len({example.context for example in examples})
     is_enough = len(examples) * fraction >= FEWEST_QUESTIONS and passages * fraction >= FEWEST_PASSAGES
     return {"fraction": fraction, "by": "passage"} if is_enough else None

@@ -14,15 +14,17 @@ from mc_plugins.backends.torch_network import to_tensors
 from mc_plugins.backends.torch_weights import distinct_state, load_state
 from mc_plugins.errors import ConfigError
 from mc_plugins.models import Model
+from mc_plugins.nn.auxiliary import collecting_losses
+from mc_plugins.training.experiment import Experiment
 from mc_plugins.training.losses import Positions
 from mc_plugins.training.optimizers import trainable
 from mc_plugins.training.optimizers.averaging import WeightAverage
+from mc_plugins.training.optimizers.groups import apply_parameter_groups
 from mc_plugins.training.optimizers.loss_scaling import LossScaler
 from mc_plugins.training.optimizers.named_state import load_named_state, named_state, parameter_names
 from mc_plugins.training.pieces import REAL_ROWS, STEP_SIZE, TARGETS
 from mc_plugins.training.processes.workers import Workers
 from mc_plugins.training.seeding import seed_all
-from mc_plugins.training.settings import Experiment
 from mc_plugins.training.tuned.graphs import Graphs
 from mc_plugins.types import Batch
 
@@ -37,9 +39,11 @@ class Learner:
         settings, parameters = experiment.trainer, trainable(model)
         self._names: dict[Tensor, str] = {parameter: name for name, parameter in model.named_parameters()}
         self._optimizers = settings.optimizer.create(model)
+        apply_parameter_groups(self._optimizers, settings.optimizer.parameter_groups, model)
         self._rates = [(group, group["lr"]) for optimizer in self._optimizers for group in optimizer.param_groups]
         self._average = WeightAverage(parameters, settings.moving_average) if settings.moving_average else None
         self._parameters = parameters
+        self._metric_sums: dict[str, Tensor] = {}
         self._anchors = [parameter.detach().clone() for parameter in parameters] if settings.pull_to_initial else []
         self._scaler = LossScaler(workers.device) if precision == "fp16" else None
         # All gradients and the loss lie in one buffer. Workers exchange it whole, so a parameter that got no
@@ -82,16 +86,31 @@ class Learner:
 
     def add_gradients(self, piece: Mapping[str, Tensor]) -> None:
         batch = {name: tensor for name, tensor in piece.items() if not name.startswith((TARGETS, REAL_ROWS, STEP_SIZE))}
-        with autocast(self.workers.device, self.precision):
+        with autocast(self.workers.device, self.precision), collecting_losses() as auxiliary:
             logits = self.model(batch)
         positions = Positions.of(logits, batch["passage_mask"], self.experiment.decoding.no_answer)
-        losses = self.experiment.trainer.loss(positions, under(TARGETS, piece))
-        if losses.shape != piece[REAL_ROWS].shape:
-            raise ConfigError(f"trainer.loss: a loss gives one value for each row, not the shape {list(losses.shape)}")
-        loss = (losses * piece[REAL_ROWS]).sum()
+        returned = self.experiment.trainer.loss(positions, under(TARGETS, piece))
+        named = {"loss": returned} if isinstance(returned, Tensor) else dict(returned)
+        real = piece[REAL_ROWS]
+        if "loss" not in named or any(values.shape != real.shape for values in named.values()):
+            raise ConfigError("trainer.loss: it must return one value for each row, alone or in a dict under 'loss'")
+        if misshapen := [name for name, values in auxiliary.items() if values.shape not in (real.shape, ())]:
+            raise ConfigError(f"the auxiliary loss '{misshapen[0]}' must be one number, or one for each row")
+        loss = (sum(auxiliary.values(), named.pop("loss")) * real).sum()
+        for name, values in (named | auxiliary).items():
+            if name not in self._metric_sums:
+                self._metric_sums[name] = torch.zeros((), device=real.device)
+            self._metric_sums[name] += (values.detach() * real).sum()
         share = loss / piece[STEP_SIZE]
         torch.autograd.backward(share * self._scaler.scale if self._scaler else share)
         self._loss += loss.detach()
+
+    def take_metric_sums(self) -> dict[str, float]:
+        """This worker's sums of the loss's own metrics and of the auxiliary losses, since they were last taken."""
+        sums = {name: total.item() for name, total in self._metric_sums.items()}
+        for total in self._metric_sums.values():
+            total.zero_()
+        return sums
 
     def _update(self, pull: float) -> None:
         if limit := self.experiment.trainer.grad_norm:

@@ -3,7 +3,7 @@
 import contextlib
 import errno
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
 import torch
@@ -11,6 +11,7 @@ import torch
 from mc_plugins.backends.hardware import choose_precision, describe
 from mc_plugins.backends.torch_weights import as_tensors
 from mc_plugins.config.differences import differences
+from mc_plugins.data.training_files import training_paths
 from mc_plugins.errors import TrainingError
 from mc_plugins.inference.loading import LoadedModel, load_model
 from mc_plugins.runs.checkpoints import Checkpoint, checkpoint_paths, newest_checkpoint
@@ -20,16 +21,17 @@ from mc_plugins.runs.log import run_log
 from mc_plugins.runs.names import LOG
 from mc_plugins.runs.progress import Progress
 from mc_plugins.runs.recovery import check_same_data, resumed_spec, still_defaulted
-from mc_plugins.training.callbacks import Callback
+from mc_plugins.training.callbacks.calling import Callbacks
 from mc_plugins.training.callbacks.standard import callbacks_of
+from mc_plugins.training.experiment import Experiment
 from mc_plugins.training.learner import Learner
 from mc_plugins.training.optimizers import trainable
 from mc_plugins.training.pieces import Collator
-from mc_plugins.training.preparation import Prepared, input_checksums, other_inputs, prepare, read_splits
+from mc_plugins.training.preparation import Prepared, input_checksums, other_inputs, prepare
 from mc_plugins.training.processes.time_slot import TimeSlot
 from mc_plugins.training.processes.workers import Workers, join_workers
 from mc_plugins.training.seeding import generators_kept
-from mc_plugins.training.settings import Experiment
+from mc_plugins.training.splits import read_splits
 from mc_plugins.training.trainer import Trainer
 from mc_plugins.training.tuned.switching import tune
 from mc_plugins.types import Json
@@ -65,8 +67,11 @@ def run_training(
         learner, collator = Learner(experiment, prepared.model, workers, precision), Collator(experiment, workers)
         if experiment.trainer.compile:
             collator = tune(learner, collator, prepared.training.samples)
-        setup, callbacks = _setup(learner), callbacks_of(prepared, data, workers.device) if workers.is_first else {}
-        progress = _resume(checkpoint, learner, callbacks, setup) if checkpoint else Progress(setup)
+        own_callbacks = callbacks_of(prepared, data, workers.device) if workers.is_first else {}
+        setup, callbacks = _setup(learner), Callbacks(own_callbacks, experiment.named_metrics)
+        progress = Progress(setup, experiment.trainer.validation_metric)
+        if checkpoint:
+            progress = _resume(checkpoint, learner, callbacks, setup)
         if workers.is_first:
             if checkpoint:
                 record = RunRecord(data, folder.record().inputs, setup, still_defaulted(folder, experiment.spec))
@@ -75,15 +80,19 @@ def run_training(
             # Only now, when the config and the data have proved sound, does --force delete anything.
             begin(folder, experiment.spec, record, replace=force)
             log_to(path / LOG)
+        is_resumed = checkpoint is not None
         del checkpoint
         logger.info("training %s; on %s in %s, into %s", _size(prepared), workers.device, precision, path)
-        return Trainer(prepared, learner, collator, callbacks, progress, folder).train(initial, slot).to_json()
+        return (
+            Trainer(prepared, learner, collator, callbacks, progress, folder).train(initial, slot, is_resumed).to_json()
+        )
 
 
 def dry_run(config: Json) -> str:
     """Reads the data and builds everything, and describes the model."""
     experiment = Experiment.from_config(config)
     prepared = prepare(experiment, read_splits(experiment), initial=_initial_model(experiment, "cpu"))
+    Learner(experiment, prepared.model, Workers(torch.device("cpu")), "fp32")  # It checks the parameter groups.
     seen: set[torch.Tensor] = set()
     lines = [str(prepared.model), "", "Trainable parameters, shared ones where they first appear:"]
     for name, part in prepared.model.named_children():
@@ -97,11 +106,13 @@ def _protect_inputs(experiment: Experiment, folder: RunFolder, is_resumed: bool)
     inputs = {} if is_resumed else other_inputs(experiment)
     if "initial_model" in inputs and Path(inputs["initial_model"]).resolve().parent == folder.path.resolve():
         raise TrainingError(f"{folder.path} holds the model to start from; choose another folder with -s")
-    refuse_own_files(folder, [experiment.train_data_path, experiment.validation_data_path or "", *inputs.values()])
+    data = [*training_paths(experiment.spec), experiment.validation_data_path, experiment.test_data_path]
+    refuse_own_files(folder, [*filter(None, data), *inputs.values()])
 
 
 def _initial_model(experiment: Experiment, device: str) -> LoadedModel | None:
-    return load_model(experiment.initial_model, device=device, on_torch=True) if experiment.initial_model else None
+    start = experiment.starting_point
+    return load_model(start.path, device=device, on_torch=True) if start else None
 
 
 def _recovered(
@@ -127,11 +138,10 @@ def _require_agreement(workers: Workers, value: Json) -> None:
         raise TrainingError("the workers have different configs or data; give every machine the same files")
 
 
-def _resume(checkpoint: Checkpoint, learner: Learner, callbacks: Mapping[str, Callback], setup: Json) -> Progress:
+def _resume(checkpoint: Checkpoint, learner: Learner, callbacks: Callbacks, setup: Json) -> Progress:
     progress = checkpoint.progress
     learner.restore(as_tensors(checkpoint.training_state(learner.parameter_order())))
-    for name in callbacks.keys() & checkpoint.callbacks.keys():
-        callbacks[name].load_state_dict(checkpoint.callbacks[name])
+    callbacks.restore(checkpoint.states)
     logger.info("recovered at epoch %d, batch %d", progress.epoch, progress.batch)
     if changes := [f"{key} {old} -> {new}" for key, old, new in differences(progress.setup, setup)]:
         logger.warning("the result will not be bit for bit that of an unbroken run: %s", "; ".join(changes))
@@ -155,9 +165,10 @@ def _setup(learner: Learner) -> Json:
 
 def _size(prepared: Prepared) -> str:
     parameters = sum(parameter.numel() for parameter in trainable(prepared.model))
+    unit = "groups of windows" if prepared.experiment.trainer.loss.windows_per_question else "windows"
     return (
         f"{parameters:,} parameters, {len(prepared.training.examples):,} questions in {len(prepared.training):,} "
-        f"windows, {len(prepared.validation):,} to validate"
+        f"{unit}, {len(prepared.validation):,} to validate"
     )
 
 

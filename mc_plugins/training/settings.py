@@ -1,23 +1,16 @@
-"""The keys of a training config."""
+"""The sections of a config that only training reads."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from mc_plugins.archive.tables import TableStorage
-from mc_plugins.config import Lazy, Rate, build, complete, default_part
-from mc_plugins.config.differences import defaulted_paths
-from mc_plugins.data import DatasetReader, Featurizer
-from mc_plugins.data.holdout import Holdout
-from mc_plugins.errors import ConfigError
-from mc_plugins.models import Model
-from mc_plugins.scoring.settings import Decoding, Scoring
+from mc_plugins.config import Rate, Regex, default_part
 from mc_plugins.training.callbacks import Callback
 from mc_plugins.training.losses import Loss
+from mc_plugins.training.metrics import Metric
 from mc_plugins.training.optimizers import Optimizer
 from mc_plugins.training.schedules import Schedule
-from mc_plugins.types import Json
 
 
 @dataclass(frozen=True)
@@ -51,8 +44,10 @@ class DataLoader:
 class TrainerSettings:
     """The config's `trainer`.
 
-    `callbacks` run after those that write the run's files and show its progress.
-    `patience` stops after that many epochs without a better validation F1. `moving_average` is the decay of the
+    `validation_metric` picks the best epoch: `f1`, `exact_match` or one of `metrics`, after `+` if higher is better and
+    `-` if lower is. `patience` stops after that many epochs without a better one. `callbacks` run after the default
+    ones, `tensorboard` and `progress_bar`. `no_grad` freezes the weights whose names match any of its regular
+    expressions. `moving_average` is the decay of the
     weight average that is validated and saved. `train_sample` training questions are scored each epoch too.
     `pull_to_initial` moves the weights that share of the way back to where they started after each step, so that
     fine-tuning forgets less. `compile` trains through CUDA graphs, where the device and the model allow it.
@@ -64,6 +59,10 @@ class TrainerSettings:
     optimizer: Optimizer = default_part({"type": "adam", "lr": 0.001})
     learning_rate_scheduler: Schedule = default_part("constant")
     callbacks: list[Callback] = default_part([])
+    enable_default_callbacks: bool = True
+    metrics: list[Metric] = default_part([])
+    validation_metric: str = "+f1"
+    no_grad: list[Regex] = field(default_factory=list)
     moving_average: Rate | None = None
     pull_to_initial: Rate = 0.0
     grad_norm: PositiveFloat | None = None
@@ -73,52 +72,3 @@ class TrainerSettings:
     compile: bool = False
     checkpoint_minutes: NonNegativeFloat = 3.0
     keep_checkpoints: Annotated[int, Field(ge=2)] = 2
-
-
-@dataclass
-class Experiment:
-    """A whole config.
-
-    Validation uses `validation_data_path` or a `holdout` of the training data; with neither, the last epoch is
-    kept. `test_holdout` is set aside before that, chooses nothing, and is scored once at the end.
-    `initial_model` is a MODEL to start from, whose featurizer and model the config must repeat.
-    `frozen_tables` is how word vectors and other frozen tables are saved. They are rounded to it before training.
-    """
-
-    train_data_path: str
-    model: Lazy[Model]
-    validation_data_path: str | None = None
-    holdout: Holdout | None = None
-    test_holdout: Holdout | None = None
-    dataset_reader: DatasetReader = default_part("auto")
-    training_filter: TrainingFilter = field(default_factory=TrainingFilter)
-    featurizer: Featurizer = default_part("words")
-    decoding: Decoding = field(default_factory=Decoding)
-    scoring: Scoring = field(default_factory=Scoring)
-    data_loader: DataLoader = field(default_factory=DataLoader)
-    trainer: TrainerSettings = field(default_factory=TrainerSettings)
-    initial_model: str | None = None
-    random_seed: Annotated[int, Field(ge=0, lt=2**32)] = 13
-    frozen_tables: TableStorage = "fp32"
-
-    spec: Json = field(init=False, repr=False)
-    """The config with every default written out. It is what a run and its archive store."""
-    defaulted: list[str] = field(init=False, repr=False)
-    """The paths of the keys that the config did not give."""
-
-    @classmethod
-    def from_config(cls, config: Json) -> Self:
-        """Builds every part, and so finds a config's mistakes before any data is read."""
-        spec = complete(cls, config)
-        experiment = build(cls, spec)
-        experiment.spec, experiment.defaulted = spec, list(defaulted_paths(config, spec))
-        if inputs := experiment.featurizer.inputs_before_fit():
-            experiment.model(inputs=inputs)
-        return experiment
-
-    def with_spec(self, spec: Json) -> Self:
-        return self if spec == self.spec else self.from_config(spec)
-
-    def __post_init__(self) -> None:
-        if self.trainer.patience and not (self.validation_data_path or self.holdout):
-            raise ConfigError("trainer.patience needs something to validate on: give validation_data_path or holdout")

@@ -4,7 +4,6 @@ import contextlib
 import logging
 import math
 import time
-from collections.abc import Mapping
 
 import torch
 from torch import Tensor
@@ -15,20 +14,23 @@ from mc_plugins.errors import TrainingError
 from mc_plugins.inference.loading import LoadedModel
 from mc_plugins.runs.checkpoints import Checkpoint, save_checkpoint
 from mc_plugins.runs.folder import RunFolder
-from mc_plugins.runs.metrics import EpochMetrics, Figures, RunMetrics
+from mc_plugins.runs.metrics import EpochMetrics, RunMetrics
 from mc_plugins.runs.names import METRICS
 from mc_plugins.runs.progress import Progress
 from mc_plugins.runs.writer import Writer
 from mc_plugins.sources.files import write_json
-from mc_plugins.training.callbacks import Callback, Epoch, RunState
+from mc_plugins.training.augmenting import Augmenter
+from mc_plugins.training.callbacks import Epoch, RunState
+from mc_plugins.training.callbacks.calling import Callbacks
 from mc_plugins.training.learner import Learner
+from mc_plugins.training.metrics import figures_of
 from mc_plugins.training.pieces import Collator
 from mc_plugins.training.preparation import Prepared
 from mc_plugins.training.processes.interrupts import Interrupts
 from mc_plugins.training.processes.time_slot import TimeSlot
-from mc_plugins.training.tuned.feeding import Feeder, spare_helpers
+from mc_plugins.training.tuned.feeding import Feeder, Step, spare_helpers
 from mc_plugins.training.validation import Validator, evaluate_together
-from mc_plugins.types import Array, Batch
+from mc_plugins.types import Batch
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +51,7 @@ class Trainer:
         prepared: Prepared,
         learner: Learner,
         collator: Collator,
-        callbacks: Mapping[str, Callback],
+        callbacks: Callbacks,
         progress: Progress,
         folder: RunFolder,
     ) -> None:
@@ -64,25 +66,24 @@ class Trainer:
         steps_per_epoch = math.ceil(len(prepared.training) / self._batch_size)
         writer = Writer(in_background=learner.is_tuned)
         self._run = RunState(experiment.spec, prepared.model, folder, writer, progress, steps_per_epoch)
+        self._augmenter = Augmenter(experiment.augmentations, experiment.featurizer, experiment.random_seed)
         self._interrupts = Interrupts()
         self._validator = Validator(prepared, self._workers, resident=learner.is_tuned)
         self._saved_at = time.monotonic()
         self._stop_reason: str | None = None
         self._validation_seen: dict[str, int] = {}
 
-    def train(self, initial: LoadedModel | None, slot: TimeSlot) -> RunMetrics:
+    def train(self, initial: LoadedModel | None, slot: TimeSlot, is_resumed: bool) -> RunMetrics:
         run = self._run
         with contextlib.ExitStack() as stack:
             feeder = Feeder(self._collate, spare_helpers() if self._learner.is_tuned else 0)
             stack.callback(feeder.close)
-            for callback in self._callbacks.values():
-                stack.callback(callback.close)
+            stack.callback(self._callbacks.close)
             stack.callback(run.writer.close)
             stack.enter_context(self._interrupts.handled())
-            self._start(initial)
+            self._start(initial, is_resumed)
             self._train_within(slot, feeder)
-            for callback in self._callbacks.values():
-                callback.on_end(run)
+            self._callbacks.call(lambda callback: callback.on_end(run))
             self._write_metrics()
         if not run.is_finished:
             place = f"{run.epoch_title(run.progress.epoch)}, batch {run.progress.batch}"
@@ -91,20 +92,23 @@ class Trainer:
             logger.info("stopped early: %s", self._stop_reason)
         return self._metrics()
 
-    def _start(self, initial: LoadedModel | None) -> None:
+    def _start(self, initial: LoadedModel | None, is_resumed: bool) -> None:
         run, prepared = self._run, self._prepared
         if initial:
             run.progress.initial_seen = initial.data.seen
+        # A model that lends only some of its weights is another model, and not the one to beat.
+        starting_point = prepared.experiment.starting_point
+        if starting_point and not starting_point.is_taken_whole:
+            initial = None
         if initial and prepared.validation:
-            scores = evaluate_together(
-                initial.predictor, prepared.validation, prepared.experiment.scoring, self._workers
-            )
-            run.progress.initial = Figures(**scores.official())
+            scoring, metrics = prepared.experiment.scoring, prepared.experiment.named_metrics
+            evaluation = evaluate_together(initial.predictor, prepared.validation, scoring, self._workers)
+            run.progress.initial = figures_of(evaluation, metrics)
         run.initial_model = initial
-        for callback in self._callbacks.values():
-            callback.on_start(run)
+        self._callbacks.call(lambda callback: callback.on_start(run))
         run.initial_model = None
-        if initial:
+        # Until there is a checkpoint, a kill loses the initial model's scores and what the config's callbacks began.
+        if not is_resumed and (initial or self._settings.callbacks):
             self._save()
         self._validation_seen = already_seen(
             [*run.progress.initial_seen, prepared.fingerprints[0]], prepared.validation
@@ -128,8 +132,9 @@ class Trainer:
             if not self._stop_reason and self._workers.any(not slot.has_room(needed)):
                 self._stop_reason = _OUT_OF_TIME
 
-    def _collate(self, indices: Array) -> list[Batch]:
-        return self._collator.pieces(self._prepared.training.pick(indices))
+    def _collate(self, step: Step) -> list[Batch]:
+        epoch, indices = step
+        return self._collator.pieces([self._augmenter(each, epoch) for each in self._prepared.training.pick(indices)])
 
     def _train_epoch(self, slot: TimeSlot, feeder: Feeder) -> None:
         run, progress = self._run, self._run.progress
@@ -138,22 +143,23 @@ class Trainer:
             self._batch_size, self._prepared.experiment.random_seed, progress.epoch
         )
         left = batches[progress.batch :]
+        self._settings.learning_rate_scheduler.follow(progress.improvements)
         interval = 1 if self._workers.device.type == "cpu" else _STEPS_BETWEEN_GPU_WAITS
         losses: list[Tensor] = []
         began = time.perf_counter()
-        for indices, pieces in zip(left, feeder.steps(left), strict=True):
+        for indices, pieces in zip(left, feeder.steps([(progress.epoch, each) for each in left]), strict=True):
             losses.append(self._learner.step(pieces, run.step, total_steps))
             progress.batch += 1
-            progress.samples += len(indices)
+            size = self._prepared.training.draw.size_of(indices)
+            progress.samples += size
             is_last = progress.batch == len(batches)
             if progress.batch % interval and not is_last:
                 continue
-            last_loss = self._add_up(losses) / len(indices)
+            last_loss = self._add_up(losses) / size
             losses.clear()
             progress.seconds += time.perf_counter() - began
-            for callback in self._callbacks.values():
-                callback.on_batch(run, last_loss, self._learner.learning_rate)
-            stop = self._workers.any(self._interrupts.pending or (0 if slot.has_room() else _TIME_IS_UP))
+            self._tell_of_batch(last_loss)
+            stop = self._exchange(self._interrupts.pending or (0 if slot.has_room() else _TIME_IS_UP))
             if stop or is_last or time.monotonic() - self._saved_at >= 60 * self._settings.checkpoint_minutes:
                 run.writer.wait()
                 self._save()
@@ -162,6 +168,18 @@ class Trainer:
             if stop:
                 self._interrupts.stop(stop)
             began = time.perf_counter()
+
+    def _tell_of_batch(self, loss: float) -> None:
+        self._callbacks.call(lambda callback: callback.on_batch(self._run, loss, self._learner.learning_rate))
+
+    def _exchange(self, stop: int) -> int:
+        """Adds up the workers' metrics of the loss, and returns the strongest of their reasons to stop."""
+        totals = self._run.progress.metric_sums
+        reports = self._workers.gather([stop, self._learner.take_metric_sums()])
+        for _, sums in reports:
+            for name, value in sums.items():
+                totals[name] = totals.get(name, 0.0) + value
+        return int(max(each for each, _ in reports))
 
     def _add_up(self, losses: list[Tensor]) -> float:
         """Waits for the device, adds the losses to the epoch's, and returns the last."""
@@ -184,16 +202,16 @@ class Trainer:
                 validation_seconds=time.perf_counter() - began,
                 validation=validated.validation,
                 training=validated.training,
+                loss_metrics={name: total / progress.samples for name, total in progress.metric_sums.items()},
             )
             progress.close_epoch(metrics)
             epoch = Epoch(metrics, progress.best is metrics, validated.decoding, validated.spans)
-            for callback in self._callbacks.values():
-                callback.on_epoch(self._run, epoch)
+            self._callbacks.call(lambda callback: callback.on_epoch(self._run, epoch))
 
     def _decide_on_stopping(self) -> None:
         """A finished run's metrics are written later, so that they are never without what `on_end` adds."""
         run = self._run
-        reasons = [callback.reason_to_stop(run) for callback in self._callbacks.values()]
+        reasons = self._callbacks.call(lambda callback: callback.reason_to_stop(run))
         if run.progress.epoch >= self._settings.num_epochs:
             reasons = [_ALL_EPOCHS]
         self._stop_reason = self._workers.gather(next(filter(None, reasons), None))[0]
@@ -205,7 +223,7 @@ class Trainer:
         if not self._learner.is_finite():
             raise self._diverged("the weights are not finite")
         if self._workers.is_first:
-            states = {name: callback.state_dict() for name, callback in self._callbacks.items()}
+            states = self._callbacks.states()
             files = self._prepared.experiment.featurizer.files()
             data = Checkpoint(self._run.progress, states, files, as_arrays(self._learner.state())).to_bytes()
             self._run.writer.write(save_checkpoint, self._run.folder.path, data, self._settings.keep_checkpoints)

@@ -1,7 +1,6 @@
-"""The windows to train on, each with its target, and their order in an epoch."""
+"""The windows to train on, each with its target."""
 
 import dataclasses
-import functools
 import itertools
 import logging
 from collections import Counter, defaultdict
@@ -10,15 +9,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from mc_plugins.data import Featurizer
-from mc_plugins.data.features.batching import shuffled_batches
 from mc_plugins.data.features.featurizer import covering_tokens
-from mc_plugins.data.text.capitals import normalize_passage, normalize_question
-from mc_plugins.data.text.normal_form import Normalized
 from mc_plugins.data.text.retrieval import Retriever
 from mc_plugins.errors import DataError
+from mc_plugins.training.drawing import QuestionDraw, WindowDraw
 from mc_plugins.training.samples import NO_ANSWER, Sample
 from mc_plugins.training.settings import TrainingFilter
-from mc_plugins.types import Answer, Array, Encoded, Example, Window
+from mc_plugins.types import Array, Encoded, Example, Window
 
 logger = logging.getLogger(__name__)
 
@@ -40,32 +37,21 @@ def answer_tokens(example: Example, passage: Encoded) -> tuple[int, int] | None:
     return next(filter(None, (covering_tokens(passage.offsets, answer) for answer in example.answers or ())), None)
 
 
-def in_normal_form(examples: Sequence[Example]) -> list[Example]:
-    """The examples as a predictor would show them to the model, with their answers' offsets to match."""
-    passage_of = functools.cache(normalize_passage)
-
-    def moved(answer: Answer, passage: Normalized) -> Answer:
-        if answer.start is None:
-            return answer
-        start, end = passage.rewritten(answer.start, answer.start + len(answer.text))
-        return Answer(passage.text[start:end], start)
-
-    def rewritten(example: Example) -> Example:
-        passage = passage_of(example.context)
-        question = normalize_question(example.question, [passage.text]).text
-        if (question, passage.text) == (example.question, example.context):
-            return example
-        answers = example.answers and tuple(moved(answer, passage) for answer in example.answers)
-        return dataclasses.replace(example, question=question, context=passage.text, answers=answers)
-
-    return [rewritten(example) for example in examples]
-
-
 class TrainingSet:
-    """`negatives` is None unless the model has a position for no answer. `examples` are those that were kept."""
+    """`examples` are those that were kept, and `samples` their windows that have a target.
+
+    `negatives` is None unless the model has a position for no answer. `weights` has each example's weight. With
+    `windows_per_question`, a batch is made of whole questions, each with up to that many windows.
+    """
 
     def __init__(
-        self, examples: Sequence[Example], featurizer: Featurizer, limits: TrainingFilter, negatives: float | None
+        self,
+        examples: Sequence[Example],
+        featurizer: Featurizer,
+        limits: TrainingFilter,
+        negatives: float | None,
+        weights: Sequence[float] | None = None,
+        windows_per_question: int | None = None,
     ) -> None:
         self.examples: list[Example] = []
         self.samples: list[Sample] = []
@@ -74,31 +60,38 @@ class TrainingSet:
         self._featurizer = featurizer
         self._limits = limits
         self._no_answer = negatives is not None
+        self._keeps_negatives = self._no_answer or windows_per_question is not None
         self._passages = {text: featurizer.encode(text) for text in dict.fromkeys(each.context for each in examples)}
         dropped: Counter[str] = Counter()
-        for example, rivals in zip(examples, _rivals(examples) if negatives else itertools.repeat([]), strict=False):
+        kept_weights = []
+        all_rivals = _rivals(examples) if negatives or windows_per_question else itertools.repeat([])
+        for example, rivals, weight in zip(examples, all_rivals, weights or itertools.repeat(1.0), strict=False):
             if reason := self._add(example, rivals):
                 dropped[reason] += 1
             else:
                 self.examples.append(example)
+                kept_weights.append(weight)
         reasons = "; ".join(f"{count:,} with {reason}" for reason, count in dropped.items())
         if not self.samples:
             raise DataError(f"no question is left to train on: {reasons}")
         if dropped:
             logger.warning("left out of training: %s", reasons)
-        self._drawn = min(len(self._negatives), round((negatives or 0) * len(self.samples)))
         self._pool = self.samples + self._negatives
-        self._lengths = np.array([len(sample.window) for sample in self._pool])
+        questions = np.array([sample.question for sample in self._pool])
+        lengths, by_sample = np.array([len(sample.window) for sample in self._pool]), np.array(kept_weights)[questions]
+        self.draw: WindowDraw | QuestionDraw
+        if windows_per_question:
+            self.draw = QuestionDraw(lengths, by_sample, len(self.samples), questions, windows_per_question)
+        else:
+            self.draw = WindowDraw(lengths, by_sample, len(self.samples), negatives or 0)
 
     def __len__(self) -> int:
-        return len(self.samples) + self._drawn
+        """The size of an epoch, in the unit that `batch_size` counts."""
+        return len(self.draw)
 
     def batches(self, batch_size: int, seed: int, epoch: int) -> list[Array]:
         """An epoch's batches, each as the indices that `pick` takes."""
-        rng = np.random.default_rng([seed, epoch])
-        negatives = len(self.samples) + rng.permutation(len(self._negatives))[: self._drawn]
-        drawn = np.concatenate([np.arange(len(self.samples)), negatives])
-        return [drawn[batch] for batch in shuffled_batches(self._lengths[drawn], batch_size, rng)]
+        return self.draw.batches(batch_size, np.random.default_rng([seed, epoch]))
 
     def pick(self, indices: Array) -> list[Sample]:
         return [self._pool[index] for index in indices.tolist()]
@@ -127,15 +120,17 @@ class TrainingSet:
                 return "an answer that no window holds whole"
             self.samples += [self._sample(example, each, first - each.first, last - each.first) for each in holding]
             others = [window for window in windows if window.last <= first or last < window.first]
-        if self._no_answer:
-            if not others:
-                for rival in rivals:
-                    others += self._featurizer.windows(question, self._passages[rival])[:1]
+        if self._keeps_negatives:
             self._negatives += [self._sample(example, window) for window in others]
+        if self._keeps_negatives and not others:
+            for rival in rivals:
+                elsewhere = dataclasses.replace(example, context=rival, answers=(), teacher=None)
+                first_windows = self._featurizer.windows(question, self._passages[rival])[:1]
+                self._negatives += [self._sample(elsewhere, window) for window in first_windows]
         return None
 
     def _sample(self, example: Example, window: Window, start: int = NO_ANSWER, end: int = NO_ANSWER) -> Sample:
-        return Sample(next(self._ids), example, window, start, end)
+        return Sample(next(self._ids), len(self.examples), example, window, start, end)
 
 
 def _likeliest(example: Example, windows: Sequence[Window]) -> int:

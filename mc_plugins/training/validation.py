@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from mc_plugins.backends.torch_network import TorchNetwork, to_tensors
 from mc_plugins.inference.evaluation import Evaluation, questions_of, run_evaluation
-from mc_plugins.inference.predictor import DEFAULT_BATCH_SIZE, Passage, Predictor, work_of
+from mc_plugins.inference.predictor import DEFAULT_BATCH_SIZE, KnownPassages, Predictor, work_of
 from mc_plugins.runs.metrics import Figures
 from mc_plugins.scoring.settings import Decoding, Scoring
+from mc_plugins.training.metrics import figures_of
 from mc_plugins.training.preparation import Prepared
 from mc_plugins.training.processes.workers import Workers
 from mc_plugins.types import Example, Prediction, Span
@@ -38,7 +39,7 @@ class Validator:
         """The threshold is tuned when the model learns from labelled unanswerable questions.
 
         The score is calibrated only on a holdout of the training data, since a validation file is often the one
-        that gets reported.
+        that gets reported, and only on gold answers.
         """
         prepared = self._prepared
         experiment, decoding = prepared.experiment, prepared.experiment.decoding
@@ -47,12 +48,14 @@ class Validator:
             decoding = dataclasses.replace(decoding, threshold=0.0)
         validation, training, spans = None, None, []
         if prepared.validation:
+            is_taught = any(example.is_labelled_by_teacher for example in prepared.validation)
             decoding, evaluation = self._evaluate("validation", prepared.validation).tuned(
                 decoding,
-                calibrate=not experiment.validation_data_path,
+                calibrate=not (experiment.validation_data_path or is_taught),
                 abstain=abstains and any(not example.answers for example in prepared.validation),
             )
-            validation, spans = Figures(**evaluation.official()), [each.best for each in evaluation.predictions]
+            validation = figures_of(evaluation, experiment.named_metrics)
+            spans = [each.best for each in evaluation.predictions]
         if prepared.train_sample:
             evaluation = self._evaluate("training", prepared.train_sample)
             training = Figures(**evaluation.tuned(decoding, calibrate=False, abstain=False)[1].official())
@@ -79,7 +82,7 @@ class _ResidentQuestions:
     ) -> None:
         self._predictor = predictor
         self._network = network
-        passages: dict[str, Passage] = {}
+        passages: KnownPassages = {}
         self._jobs = [predictor.prepare(each, 1, passages, scoring.cut_passages) for each in questions_of(examples)]
         self._batches = [
             (work, batch["passage_mask"], to_tensors(batch, network.device))

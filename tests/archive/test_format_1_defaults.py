@@ -5,7 +5,7 @@ from mc_plugins.config import complete
 from mc_plugins.config.differences import differences
 from mc_plugins.config.jsonnet import load_config
 from mc_plugins.sources.locations import CONFIGS
-from mc_plugins.training.settings import Experiment
+from mc_plugins.training.experiment import Experiment
 
 PAPERS = sorted(path.relative_to(CONFIGS).as_posix() for path in CONFIGS.glob("papers/*/*.jsonnet"))
 

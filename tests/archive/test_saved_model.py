@@ -33,14 +33,11 @@ def test_several_networks_come_back_whole_with_each_weight_stored_once(form, tmp
     assert sorted(stored) == ["bias", "network_second/bias", "network_third/steps", "other_bias", "table"]
 
 
-def test_the_stored_pair_shares_all_of_its_weights_and_is_not_answered_with_by_half():
-    path = FIXTURES / "format_2" / "two_networks.tar.gz"
-    networks, alone = Archive.read(path).networks, Archive.read(EXPORTED).only_network
-    np.testing.assert_equal(vars(networks["reader"]), vars(alone))
-    np.testing.assert_equal(networks["skimmer"].tensors, alone.tensors)
-    assert len(unpack(read_members(path)["weights.safetensors"], path)) == len(alone.tensors)
-    with pytest.raises(mc_plugins.McError, match="has the networks skimmer, reader"):
-        mc_plugins.load(path)
+def test_networks_that_no_spec_combines_are_not_answered_with_by_half(tmp_path):
+    alone = Archive.read(EXPORTED)
+    Archive(alone.spec, {}, dict.fromkeys(["main", "reader"], alone.only_network)).write(tmp_path / "two.tar.gz")
+    with pytest.raises(mc_plugins.McError, match="has the networks main, reader"):
+        mc_plugins.load(tmp_path / "two.tar.gz")
 
 
 @pytest.mark.parametrize("name", FILES)

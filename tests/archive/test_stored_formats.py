@@ -20,7 +20,7 @@ from mc_plugins.nn import Seq2SeqEncoder
 from mc_plugins.nn.recurrent import Lstm
 from mc_plugins.runs.checkpoints import checkpoint_paths
 from mc_plugins.runs.folder import RunFolder
-from mc_plugins.training.settings import Experiment
+from mc_plugins.training.experiment import Experiment
 
 QUESTIONS = [json.loads(line) for line in (FIXTURES / "questions.jsonl").read_text("utf-8").splitlines()]
 RECORDED = {
@@ -89,7 +89,7 @@ def test_a_run_keeps_the_defaults_that_it_began_with(tmp_path):
     assert (old["holdout"]["keep_related_together"], new["holdout"]["keep_related_together"]) == (False, True)
 
 
-@pytest.mark.parametrize("name", [name for name in ANSWERS if not name.endswith("run")])
+@pytest.mark.parametrize("name", [name for name in ANSWERS if not name.endswith(("run", "ensemble.tar.gz"))])
 def test_a_stored_spec_leaves_nothing_to_todays_defaults(name):
     spec = Archive.read(FIXTURES / name).spec
     assert complete(Experiment, spec) == spec

@@ -22,7 +22,9 @@ def spans_of(model, question, context):
     return [(span.start, span.end) for span in model.answers(question, context, top_k=3)]
 
 
-@pytest.mark.parametrize("name", ["fast", "gated_dmn", "dmn_seq2seq", "papers/dmn_table3/initial_passes3"])
+@pytest.mark.parametrize(
+    "name", ["fast", "drqa", "qanet", "gated_dmn", "dmn_seq2seq", "papers/dmn_table3/initial_passes3"]
+)
 def test_an_export_answers_as_torch_does(mcrun, tmp_path, name):
     mc_plugins.train(
         testing.tiny_config(name, {"featurizer.tokenizer": "regex", "trainer.num_epochs": 1}), tmp_path / "run"

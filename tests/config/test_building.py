@@ -6,7 +6,7 @@ from mc_plugins.config.jsonnet import load_config
 from mc_plugins.config.overrides import DEFAULT_TYPES, apply_overrides
 from mc_plugins.errors import ConfigError
 from mc_plugins.nn import Seq2SeqEncoder
-from mc_plugins.training.settings import Experiment
+from mc_plugins.training.experiment import Experiment
 
 
 @pytest.mark.parametrize(

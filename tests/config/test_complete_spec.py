@@ -12,7 +12,7 @@ from mc_plugins.config.arguments import SUPPLIED, arguments_of
 from mc_plugins.config.differences import defaulted_paths
 from mc_plugins.nn import Seq2SeqEncoder
 from mc_plugins.runs.folder import RunFolder
-from mc_plugins.training.settings import Experiment
+from mc_plugins.training.experiment import Experiment
 
 
 @dataclass

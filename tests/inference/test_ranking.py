@@ -16,12 +16,12 @@ from mc_plugins import Answer, Answerer, Example
 from mc_plugins.data.features.vocabulary import Vocabulary
 from mc_plugins.data.features.words import WordFeaturizer
 from mc_plugins.data.text.capitals import normalize_passage
+from mc_plugins.data.text.editing import in_normal_form
 from mc_plugins.data.text.normal_form import normalize
 from mc_plugins.data.text.tokenizers import RegexTokenizer, Tokenizer
 from mc_plugins.data.text.units import whole_units
 from mc_plugins.inference.predictor import Predictor
 from mc_plugins.scoring.settings import Decoding
-from mc_plugins.training.training_set import in_normal_form
 
 FERRY = "The ferry to Skarvoy was launched in 1964 by Orla Brennick."
 WHO = "Who launched the ferry?"

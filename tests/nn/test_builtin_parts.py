@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from tensors import LENGTHS, MASK, QUESTION_LENGTHS, assert_rows, made, query
+from tensors import LENGTHS, MASK, QUESTION_LENGTHS, assert_rows, linear, made, query, weighted_sum
 
 from mc_plugins.nn import Embedder, Query, Seq2SeqEncoder, Summarizer
 from mc_plugins.types import WordInputs
@@ -22,17 +22,8 @@ BATCH = {
 }
 
 
-def linear(layer, x):
-    return layer.weight @ x + (0 if layer.bias is None else layer.bias)
-
-
 def normalised(norm, x):
     return (x - x.mean()) / (((x - x.mean()) ** 2).mean() + 1e-5).sqrt() * norm.weight + norm.bias
-
-
-def weighted_sum(scores, values):
-    weights = [score.exp() for score in scores]
-    return sum(weight * value for weight, value in zip(weights, values, strict=True)) / sum(weights)
 
 
 def assert_tokens(layer, x, token_by_loop):

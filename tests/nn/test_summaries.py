@@ -2,7 +2,7 @@ import pytest
 import torch
 from samples import quick_config
 
-from mc_plugins.training.settings import Experiment
+from mc_plugins.training.experiment import Experiment
 
 ONE_WAY, TWO_WAY = {"type": "lstm", "hidden_size": 4, "bidirectional": False}, {"type": "gru", "hidden_size": 2}
 MASK = torch.tensor([[True, True, True, False]])

@@ -9,8 +9,8 @@ from mc_plugins import testing
 from mc_plugins.config.jsonnet import load_config
 from mc_plugins.data.readers.labelled import read_dataset
 from mc_plugins.runs.folder import RunFolder
-from mc_plugins.training.preparation import read_splits
-from mc_plugins.training.settings import Experiment
+from mc_plugins.training.experiment import Experiment
+from mc_plugins.training.splits import read_splits
 
 
 def invoices(path):

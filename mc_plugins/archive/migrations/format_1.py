@@ -43,8 +43,8 @@ class FromFormat1(Migration):
 
     @override
     def checkpoint(self, header: Json, featurizer_files: Mapping[str, bytes]) -> tuple[Json, dict[str, bytes]]:
-        progress = header["progress"] | {"setup": _ONLY_STEP | header["progress"]["setup"], "initial_seen": []}
-        return header | {"progress": progress, "callbacks": {}}, _with_input_layout(featurizer_files, "")
+        added = {"setup": _ONLY_STEP | header["progress"]["setup"], "validation_metric": "+f1"}
+        return header | {"progress": header["progress"] | added, "states": {}}, _with_input_layout(featurizer_files, "")
 
     @override
     def training_state(self, tensors: Mapping[str, Array], order: ParameterOrder) -> dict[str, Array]:

@@ -4,7 +4,7 @@ import copy
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -123,6 +123,15 @@ def covering_tokens(offsets: Array, answer: Answer) -> tuple[int, int] | None:
     """The first and last token that an answer touches."""
     if answer.start is None:
         return None
-    first = int(np.searchsorted(offsets[:, 1], answer.start, side="right"))
-    last = int(np.searchsorted(offsets[:, 0], answer.start + len(answer.text), side="left")) - 1
+    first, last = token_from(offsets, answer.start), token_up_to(offsets, answer.start + len(answer.text))
     return (first, last) if first <= last else None
+
+
+def token_from(offsets: Array, start: Any) -> Any:
+    """The token in which a span with that start begins, or the next one. Given several starts, a list."""
+    return np.searchsorted(offsets[:, 1], start, side="right").tolist()
+
+
+def token_up_to(offsets: Array, end: Any) -> Any:
+    """The token in which a span with that end ends, or the one before."""
+    return (np.searchsorted(offsets[:, 0], end, side="left") - 1).tolist()

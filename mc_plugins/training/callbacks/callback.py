@@ -6,7 +6,8 @@ from mc_plugins.config import Registrable
 from mc_plugins.runs.metrics import EpochMetrics
 from mc_plugins.scoring.settings import Decoding
 from mc_plugins.training.callbacks.run_state import RunState
-from mc_plugins.types import Json, Span
+from mc_plugins.training.stateful import Stateful
+from mc_plugins.types import Span
 
 
 class Epoch(NamedTuple):
@@ -18,11 +19,13 @@ class Epoch(NamedTuple):
     spans: list[Span]
 
 
-class Callback(Registrable):
+class Callback(Registrable, Stateful):
     """Runs in the first worker alone, so it must not change the model.
 
     After a kill, the calls since the last checkpoint are made again, from the state that was saved in it.
     """
+
+    needs_validation = False
 
     def on_start(self, run: RunState) -> None:
         """Each time a process takes up the run, a resumed one too."""
@@ -42,10 +45,3 @@ class Callback(Registrable):
 
     def close(self) -> None:
         """When the process leaves the run, after an error too."""
-
-    def state_dict(self) -> Json:
-        """What each checkpoint keeps for this callback, as JSON."""
-        return {}
-
-    def load_state_dict(self, state: Json) -> None:
-        """Before `on_start`, when a run is resumed."""

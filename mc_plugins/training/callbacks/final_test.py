@@ -1,29 +1,37 @@
 """The score on test questions, which played no part in choosing the weights, the epoch or the threshold."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Mapping, Sequence
 
 import torch
 from overrides import override
 
-from mc_plugins.data.fingerprints import unseen
+from mc_plugins.data.fingerprints import already_seen, unseen, warn_if_trained_on
 from mc_plugins.data.text.kinship import groups_of, near_duplicates, question_key
-from mc_plugins.inference.evaluation import run_evaluation
-from mc_plugins.inference.loading import LoadedModel, load_model
+from mc_plugins.inference.evaluation import Evaluation, run_evaluation
+from mc_plugins.inference.loading import load_model
 from mc_plugins.scoring.metrics import averages, score_answers
 from mc_plugins.scoring.significance import score_interval
 from mc_plugins.training.callbacks.callback import Callback
 from mc_plugins.training.callbacks.run_state import RunState
+from mc_plugins.training.metrics import Metric, figures_of
 from mc_plugins.types import Example, Json
+
+logger = logging.getLogger(__name__)
 
 FEWEST_QUESTIONS, FEWEST_PASSAGES = 30, 5
 """With less, an interval from resampling means little."""
 
 
 class FinalTest(Callback):
-    """Its state is each question's F1 under the model that the run started from."""
+    """Its state is each question's F1 under the model that the run started from. `seen` has the run's fingerprints."""
 
-    def __init__(self, examples: Sequence[Example], device: torch.device) -> None:
+    def __init__(
+        self, examples: Sequence[Example], seen: list[Json], metrics: Mapping[str, Metric], device: torch.device
+    ) -> None:
         self._examples = examples
+        self._seen = seen
+        self._metrics = metrics
         self._device = device
         self._before: list[float] = []
 
@@ -37,7 +45,15 @@ class FinalTest(Callback):
     def on_end(self, run: RunState) -> None:
         if run.is_finished and (questions := self._questions(run)):
             run.writer.wait()
-            run.test = _test_metrics(load_model(run.folder.path, device=self._device), questions, self._before)
+            model = load_model(run.folder.path, device=self._device)
+            evaluation = run_evaluation(model.predictor, questions, model.scoring)
+            seen = already_seen([*run.progress.initial_seen, *self._seen], questions)
+            warn_if_trained_on(seen, len(questions), "test")
+            figures = figures_of(evaluation, self._metrics)
+            logger.info(
+                "test: EM %.2f, F1 %.2f on %s questions", figures.exact_match, figures.f1, f"{len(questions):,}"
+            )
+            run.test = figures.to_json() | _comparisons(evaluation, self._before) | {"already_seen": seen}
 
     @override
     def state_dict(self) -> Json:
@@ -48,13 +64,15 @@ class FinalTest(Callback):
         self._before = state["before"]
 
     def _questions(self, run: RunState) -> list[Example]:
-        """Without those that the initial model has met, as when a file has grown and is fine-tuned on again."""
+        """A test file is scored whole. A holdout loses what the initial model has met, as when a file has grown."""
+        if run.spec["test_data_path"]:
+            return list(self._examples)
         return unseen(run.progress.initial_seen, self._examples)
 
 
-def _test_metrics(model: LoadedModel, examples: Sequence[Example], before: Sequence[float]) -> Json:
-    scores = run_evaluation(model.predictor, examples, model.scoring).scores()
-    result, after = averages(scores), [100 * score.f1 for score in scores]
+def _comparisons(evaluation: Evaluation, before: Sequence[float]) -> Json:
+    examples, after = evaluation.examples, [100 * score.f1 for score in evaluation.scores()]
+    result: Json = {}
     if before:
         result["initial_f1"] = sum(before) / len(before)
     if any(not example.answers for example in examples):

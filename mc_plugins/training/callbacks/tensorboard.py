@@ -6,6 +6,7 @@ import os
 from collections.abc import Mapping
 
 from overrides import override
+from pydantic import PositiveInt
 from tensorboardX import SummaryWriter
 from tensorboardX.record_writer import register_writer_factory
 
@@ -13,7 +14,6 @@ from mc_plugins.runs.names import EVENTS, EVENTS_ENDING
 from mc_plugins.training.callbacks.callback import Callback, Epoch
 from mc_plugins.training.callbacks.run_state import RunState
 
-_STEPS_BETWEEN_EVENTS = 20
 _SCHEME = "mcrun"
 
 
@@ -47,8 +47,12 @@ class _EventFiles:
 register_writer_factory(_SCHEME, _EventFiles())
 
 
+@Callback.register("tensorboard")
 class TensorBoard(Callback):
-    def __init__(self) -> None:
+    """Writes each epoch's metrics into the run's `tensorboard/`, and the loss and the rate every `interval` steps."""
+
+    def __init__(self, interval: PositiveInt = 20) -> None:
+        self._interval = interval
         self._writer: SummaryWriter | None = None
 
     @override
@@ -61,13 +65,12 @@ class TensorBoard(Callback):
 
     @override
     def on_batch(self, run: RunState, loss: float, learning_rate: float) -> None:
-        if run.progress.batch % _STEPS_BETWEEN_EVENTS == 0:
+        if run.progress.batch % self._interval == 0:
             self._add(run.step, {"step/loss": loss, "step/learning_rate": learning_rate})
 
     @override
     def on_epoch(self, run: RunState, epoch: Epoch) -> None:
-        flat = epoch.metrics.to_json()
-        self._add(run.step, {f"epoch/{key}": value for key, value in flat.items() if isinstance(value, float)})
+        self._add(run.step, {f"epoch/{key}": value for key, value in epoch.metrics.numbers().items()})
 
     @override
     def close(self) -> None:

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from mc_plugins.config.builder import class_of
 from mc_plugins.data import Featurizer
+from mc_plugins.data.training_files import training_paths
 from mc_plugins.errors import WorkerLostError
 from mc_plugins.sources.downloads import locate
 from mc_plugins.sources.text_files import is_file
@@ -33,14 +34,15 @@ def default_workers(config: Json, device: str | None) -> int:
     """
     if device and "," in device:
         return len(device.split(","))
-    data = config.get("train_data_path")
+    paths = training_paths(config)
     if sys.platform != "linux" or usable_cores() < 2 or "OMP_NUM_THREADS" in os.environ:
         return 1
-    if not is_small_model(config) or not isinstance(data, str) or not is_file(data):
+    if not is_small_model(config) or not all(map(is_file, paths)):
         return 1
     from mc_plugins.backends.hardware import choose_device
 
-    return 2 if locate(data).path.stat().st_size >= _LARGE_DATA_BYTES and choose_device(device).type == "cpu" else 1
+    size = sum(locate(path).path.stat().st_size for path in paths)
+    return 2 if size >= _LARGE_DATA_BYTES and choose_device(device).type == "cpu" else 1
 
 
 def is_small_model(config: Json) -> bool:

@@ -14,6 +14,7 @@ from pydantic import Field
 from mc_plugins.config import build
 from mc_plugins.config.jsonnet import Overrides, find_config, load_config, parse_overrides
 from mc_plugins.config.overrides import apply_overrides
+from mc_plugins.data.training_files import training_paths
 from mc_plugins.errors import ConfigError, McError, TrainingError
 from mc_plugins.runs.folder import RESCORING, RunFolder
 from mc_plugins.runs.names import EVALUATIONS
@@ -21,8 +22,9 @@ from mc_plugins.runs.recovery import check_same_data, resumed_spec
 from mc_plugins.scoring.settings import Decoding, Scoring
 from mc_plugins.sources.files import file_checksum, write_json
 from mc_plugins.sources.locations import local_files
-from mc_plugins.training.preparation import input_checksums, other_inputs, read_splits
-from mc_plugins.training.settings import Experiment
+from mc_plugins.training.experiment import Experiment
+from mc_plugins.training.preparation import input_checksums, other_inputs
+from mc_plugins.training.splits import read_splits
 from mc_plugins.types import Json
 
 
@@ -79,7 +81,7 @@ class Planned(NamedTuple):
 
     def _data(self, name: str) -> tuple[str, bool]:
         data = self.evaluations[name].data or self.spec["validation_data_path"]
-        return (data, False) if data else (self.spec["train_data_path"], True)
+        return (data, False) if data else (training_paths(self.spec)[0], True)
 
     def _origin(self, name: str) -> Json:
         data, is_holdout = self._data(name)
@@ -93,6 +95,7 @@ class _InputCheck:
     _DATA_KEYS = (
         "train_data_path",
         "validation_data_path",
+        "test_data_path",
         "dataset_reader",
         "holdout",
         "test_holdout",

@@ -16,7 +16,9 @@ import torch
 from mc_plugins.training.processes.children import exit_with_parent
 from mc_plugins.types import Array, Batch
 
-Collate = Callable[[Array], list[Batch]]
+Step = tuple[int, Array]
+"""An epoch, and the indices of one step's samples."""
+Collate = Callable[[Step], list[Batch]]
 
 _MOST_HELPERS = 6
 _STEPS_AHEAD = 24
@@ -29,7 +31,7 @@ def spare_helpers() -> int:
 
 
 class Feeder:
-    """`collate` turns the indices of a step's samples into its pieces. Without helpers, it runs in this process."""
+    """`collate` turns a step into its pieces. Without helpers, it runs in this process."""
 
     def __init__(self, collate: Collate, helpers: int) -> None:
         self._collate = collate
@@ -41,11 +43,11 @@ class Feeder:
             with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
                 self._pool.submit(os.getpid).result()
 
-    def steps(self, batches: Sequence[Array]) -> Iterator[list[Batch]]:
+    def steps(self, batches: Sequence[Step]) -> Iterator[list[Batch]]:
         done = 0
         if self._pool:
             try:
-                submitted = (self._pool.submit(_run_in_helper, indices) for indices in batches)
+                submitted = (self._pool.submit(_run_in_helper, step) for step in batches)
                 waiting = deque(itertools.islice(submitted, _STEPS_AHEAD))
                 while waiting:
                     yield waiting.popleft().result()
@@ -69,5 +71,5 @@ def _start_helper(collate: Collate, parent: int) -> None:
     exit_with_parent(parent)
 
 
-def _run_in_helper(indices: Array) -> list[Batch]:
-    return _collate_in_helper(indices)
+def _run_in_helper(step: Step) -> list[Batch]:
+    return _collate_in_helper(step)

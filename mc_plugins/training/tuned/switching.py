@@ -21,6 +21,7 @@ def tune(learner: Learner, collator: Collator, samples: Sequence[Sample]) -> Col
         return collator
     padded = dataclasses.replace(collator, padded=True)
     own_reason = why_not_capturable(learner.model, learner.add_gradients, padded, samples, recorder)
+    learner.take_metric_sums()  # The trial's passes are no part of training.
     if reasons := [reason for reason in learner.workers.gather(own_reason) if reason]:
         logger.warning("training with the plain step, since this model cannot be captured: %s", reasons[0])
         return collator

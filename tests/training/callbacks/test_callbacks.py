@@ -2,9 +2,12 @@ import json
 from pathlib import Path
 
 import pytest
-from samples import quick_config
+from samples import config_file, quick_config
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import mc_plugins
+from benchmarks.run_outcome import outcome
+from mc_plugins import testing
 from mc_plugins.runs.folder import RunFolder
 from mc_plugins.training.callbacks import Callback, tensorboard
 
@@ -61,3 +64,38 @@ def test_events_that_find_the_disk_full_do_not_hang_the_run(tmp_path, monkeypatc
     real = tensorboard._EventFile
     monkeypatch.setattr(tensorboard, "_EventFile", lambda _: real("/dev/full"))
     assert mc_plugins.train(quick_config(), tmp_path, device="cpu")["finished"]
+
+
+class Failing(Callback):
+    def on_epoch(self, run, epoch):
+        if epoch.metrics.epoch == 1:
+            raise ConnectionError("the server is away")
+
+
+def test_a_callback_that_raises_is_named_and_the_run_resumes_without_it(tmp_path, monkeypatch, mcrun):
+    monkeypatch.setitem(Callback._parts, "failing", Failing)
+    command = "train", config_file(tmp_path), "-s", tmp_path / "run", "--recover", "--device", "cpu"
+    message = mcrun(*command, "-o", "{'trainer.callbacks': ['failing']}").error
+    assert f"the callback 'failing' raised ConnectionError at {__file__}:" in message
+    assert "recovered at epoch 1, batch 3" in mcrun(*command).err
+    mc_plugins.train(quick_config(), tmp_path / "unbroken", device="cpu")
+    assert outcome(tmp_path / "run") == outcome(tmp_path / "unbroken")
+
+
+def test_a_default_callback_can_be_replaced_or_turned_off(tmp_path):
+    often = {"trainer.callbacks": [{"type": "tensorboard", "interval": 1}]}
+    mc_plugins.train(quick_config(often), tmp_path / "often", device="cpu")
+    events = EventAccumulator(str(tmp_path / "often" / "tensorboard")).Reload().Scalars("step/loss")
+    assert [event.step for event in events] == [1, 2, 3, 4, 5, 6]
+    mc_plugins.train(quick_config({"trainer.enable_default_callbacks": False}), tmp_path / "off", device="cpu")
+    assert not (tmp_path / "off" / "tensorboard").exists()
+
+
+def test_the_kit_catches_a_callback_that_forgets_its_state(tmp_path, monkeypatch):
+    class Forgetful(Diary):
+        def load_state_dict(self, state):
+            pass
+
+    monkeypatch.setitem(Callback._parts, "forgetful", Forgetful)
+    with pytest.raises(AssertionError, match="does not restore"):
+        testing.check_callback({"type": "forgetful", "epochs": 9}, tmp_path)

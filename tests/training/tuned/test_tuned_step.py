@@ -14,6 +14,8 @@ from samples import config_file, gradient, learner_for, quick_config, tiny_bert,
 import mc_plugins
 from benchmarks.run_outcome import outcome
 from mc_plugins import testing
+from mc_plugins.data.readers.labelled import read_dataset
+from mc_plugins.inference.teaching import teach
 from mc_plugins.nn import Seq2SeqEncoder
 from mc_plugins.runs.folder import RunFolder
 from mc_plugins.runs.writer import Writer
@@ -22,7 +24,7 @@ from mc_plugins.training.tuned import graphs
 from mc_plugins.training.tuned.feeding import Feeder
 
 TUNED = {"trainer.compile": True}
-MODELS = ["gated_dmn", "dmn_seq2seq", "fast", "papers/dmn_table3/initial_passes1"]
+MODELS = ["gated_dmn", "dmn_seq2seq", "fast", "papers/dmn_table3/initial_passes1", "drqa"]
 
 
 @pytest.fixture(params=["cpu", "cuda"])
@@ -71,6 +73,23 @@ def test_replayed_steps_match_plain_ones(device, name, overrides, tmp_path):
         )
     assert len(tuned.graphs) > 0
     torch.testing.assert_close(tuned.state(), plain.state(), atol=1e-4, rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "loss",
+    [{"type": "span", "label_smoothing": 0.1}, "marginal", "shared_softmax", "confidence_penalty", "soft_targets"],
+)
+def test_registered_losses_and_their_metrics_are_replayed(device, loss, tiny_run, tmp_path):
+    teach(str(tiny_run), read_dataset(testing.TINY_DATA).examples, tmp_path / "taught", "cpu", replace=False)
+    data = [{"path": testing.TINY_DATA, "teacher_answers": tmp_path / "taught"}]
+    config = exact_config("gated_bidaf", tmp_path, {"trainer.loss": loss, "train_data_path": data})
+    (plain, samples), (tuned, _) = (learner_for(config, device=device) for _ in range(2))
+    tuned.tune(samples)
+    for number in range(4):
+        losses = [each.step_on_samples(samples[number : number + 7], number, 4) for each in (tuned, plain)]
+        torch.testing.assert_close(*losses, atol=1e-4, rtol=1e-4)
+    assert len(tuned.graphs) > 0
+    assert tuned.take_metric_sums() == pytest.approx(plain.take_metric_sums(), rel=1e-4)
 
 
 def test_a_replay_draws_the_dropout_of_its_own_step(device):

@@ -1,12 +1,11 @@
-"""What training minimises."""
+"""The contract of a loss."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 import torch
-from overrides import override
 from torch import Tensor
 from torch.nn import functional
 
@@ -15,6 +14,8 @@ from mc_plugins.nn import SpanLogits
 from mc_plugins.nn.masking import EXCLUDED
 from mc_plugins.training.samples import Sample
 from mc_plugins.types import Batch
+
+RowLosses: TypeAlias = Tensor | Mapping[str, Tensor]
 
 
 class Positions(NamedTuple):
@@ -29,26 +30,24 @@ class Positions(NamedTuple):
         both = functional.pad(torch.stack([logits.start, logits.end], dim=1).float(), (1, 0))
         return cls(both.masked_fill(~allowed.unsqueeze(1), EXCLUDED), allowed)
 
+    def log_probabilities(self, chosen: Tensor) -> Tensor:
+        """Those of the [rows, 2, any] chosen positions."""
+        return self.logits.log_softmax(-1).gather(-1, chosen)
+
 
 class Loss(Registrable, ABC):
     """Gives each row of a batch its loss. A step minimises their mean."""
 
     default_type = "span"
+    windows_per_question: int | None = None
+    """A loss that sets this gets up to that many windows of each question in one batch, and a step minimises the mean
+    over questions."""
+    needs_teacher = False
 
     def targets(self, samples: Sequence[Sample]) -> Batch:
         """Arrays with a row for each sample, which `__call__` gets as tensors. `span` is [rows, 2] positions."""
         return {"span": np.array([(sample.start, sample.end) for sample in samples]) + 1}
 
     @abstractmethod
-    def __call__(self, positions: Positions, targets: Mapping[str, Tensor]) -> Tensor:
-        """[rows]."""
-
-
-@Loss.register("span")
-class SpanLoss(Loss):
-    """The cross-entropy of the answer's start plus that of its end."""
-
-    @override
-    def __call__(self, positions: Positions, targets: Mapping[str, Tensor]) -> Tensor:
-        each = functional.cross_entropy(positions.logits.flatten(0, 1), targets["span"].flatten(), reduction="none")
-        return each.view(-1, 2).sum(1)
+    def __call__(self, positions: Positions, targets: Mapping[str, Tensor]) -> RowLosses:
+        """[rows], or a dict that has that under `loss`, and other [rows] values whose means are reported."""

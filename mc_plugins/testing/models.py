@@ -1,7 +1,4 @@
-"""The checks that this package's own models pass, for the authors of plugins.
-
-Each raises `AssertionError` with the reason, so it can be the whole body of a test.
-"""
+"""Checks of a model, an encoder and a reader."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,25 +9,19 @@ import torch
 from mc_plugins import api
 from mc_plugins.backends.torch_network import TorchNetwork
 from mc_plugins.config import build
-from mc_plugins.config.jsonnet import Overrides, load_config
-from mc_plugins.config.overrides import apply_overrides
 from mc_plugins.data import DatasetReader
 from mc_plugins.data.readers.labelled import read_dataset
+from mc_plugins.data.training_files import training_paths
 from mc_plugins.inference.answerer import Answerer
 from mc_plugins.inference.predictor import Predictor
 from mc_plugins.inference.saving import archive_of
 from mc_plugins.nn import Query, Seq2SeqEncoder
+from mc_plugins.testing.tiny import prepared_for
 from mc_plugins.training.learner import Learner
 from mc_plugins.training.pieces import Collator
-from mc_plugins.training.preparation import Prepared, prepare, read_splits
 from mc_plugins.training.processes.workers import Workers
-from mc_plugins.training.settings import Experiment
 from mc_plugins.types import Example, Json
 
-TINY_DATA = "bundled://tiny.json"
-TINY_VECTORS = {"path": "bundled://tiny_vectors.txt", "dim": 10}
-_WIDTHS = ("hidden_size", "num_filters", "output_dim", "key_dim")
-_SHRINKAGE = 16
 _CPU = torch.device("cpu")
 
 ODD_TEXTS = (
@@ -40,31 +31,6 @@ ODD_TEXTS = (
     ("Where is the mill?", " \n\n  The 🏭 mill\tstands \r\n in   Łódź,  会議は大阪。"),
     ("What is long?", "The mill is old. " * 80 + "x" * 40),
 )
-
-
-def tiny_config(config: str | Path | Json, overrides: Overrides = None) -> Json:
-    """A config on bundled data and vectors, for two short epochs, with its widths divided by 16."""
-    small: Json = _shrunk(load_config(config))
-    changes: Json = {
-        "train_data_path": TINY_DATA,
-        "validation_data_path": None if small.get("holdout") else TINY_DATA,
-        "data_loader.batch_size": 8,
-        "trainer": {"num_epochs": 2, "train_sample": 4, "precision": "fp32"},
-    }
-    if small.get("featurizer", {}).get("vectors"):
-        changes["featurizer.vectors"] = TINY_VECTORS
-    return load_config(apply_overrides(small, changes), overrides)
-
-
-def _shrunk(value: Any) -> Any:
-    if isinstance(value, list):
-        return list(map(_shrunk, value))
-    if isinstance(value, dict):
-        return {
-            key: max(2, x // _SHRINKAGE) if key in _WIDTHS and isinstance(x, int) else _shrunk(x)
-            for key, x in value.items()
-        }
-    return value
 
 
 def check_model(config: Json, folder: Path, without_gradient: Sequence[str] = ()) -> Answerer:
@@ -79,10 +45,10 @@ def check_trains_saves_and_loads(config: Json, folder: Path) -> Answerer:
     """The archive of a run scores what validation scored, and a model answers the same after a save and a load."""
     metrics = api.train(config, folder / "run", device="cpu")
     data = config.get("validation_data_path")
-    scores = api.evaluate(folder / "run", data or config["train_data_path"], holdout=not data, device="cpu")
+    scores = api.evaluate(folder / "run", data or training_paths(config)[0], holdout=not data, device="cpu")
     assert scores["f1"] == metrics["best_validation_f1"], "the archive scores differently from validation"
 
-    prepared = _prepared(config)
+    prepared = prepared_for(config)
     featurizer = prepared.experiment.featurizer
     archive_of(prepared.experiment.spec, {}, featurizer, prepared.model).write(folder / "untrained.tar.gz")
     live = Answerer(Predictor(featurizer, TorchNetwork(prepared.model, _CPU), prepared.experiment.decoding))
@@ -95,7 +61,7 @@ def check_trains_saves_and_loads(config: Json, folder: Path) -> Answerer:
 
 def check_gradients(config: Json, without_gradient: Sequence[str] = ()) -> None:
     """Every trainable parameter gets a gradient, but those whose names contain one of `without_gradient`."""
-    prepared = _prepared(config)
+    prepared = prepared_for(config)
     pieces = Collator(prepared.experiment, Workers(_CPU)).pieces(prepared.training.samples[:8])
     Learner(prepared.experiment, prepared.model, Workers(_CPU), "fp32").step(pieces, 0, 1)
     for name, parameter in prepared.model.named_parameters():
@@ -138,8 +104,3 @@ def check_reader(spec: Any, path: str | Path) -> list[Example]:
     assert not dataset.lost, f"the answers at {dataset.lost} are not in their passages"
     assert not dataset.moved, f"{dataset.moved} offsets miss their text"
     return dataset.examples
-
-
-def _prepared(config: Json) -> Prepared:
-    experiment = Experiment.from_config(config)
-    return prepare(experiment, read_splits(experiment))
