@@ -33,6 +33,16 @@ class WorkerLostError(TrainingError):
         super().__init__("a worker was killed or cannot be reached; resume from the last checkpoint with --recover")
 
 
+class DivergedError(TrainingError):
+    """A run's numbers are no longer finite."""
+
+    def __init__(self, symptom: str, step: int) -> None:
+        super().__init__(
+            f"{symptom} at step {step}; the best weights and the last checkpoint are intact. "
+            "Lower trainer.optimizer.lr or set trainer.grad_norm, or train with --precision fp32."
+        )
+
+
 class TrainingInterruptedError(TrainingError):
     """A signal stopped the run after it had saved its state."""
 

@@ -1,3 +1,3 @@
 """The package version, which setup.py reads too."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0.dev0"

@@ -21,6 +21,7 @@ from mc_plugins.config import Registrable
 from mc_plugins.data import Featurizer
 from mc_plugins.errors import ArchiveError, McError, first_line, import_extra
 from mc_plugins.models import Model
+from mc_plugins.nn import SpanLogits
 from mc_plugins.types import Batch
 
 _TEXT = (
@@ -96,6 +97,7 @@ def _checked_graph(part: nn.Module, calls: Sequence[tuple[Any, ...]], fold_const
             tuple(tensors),
             buffer,
             input_names=names,
+            output_names=list(SpanLogits._fields) if isinstance(part, Model) else None,
             dynamic_axes=free,
             opset_version=18,
             do_constant_folding=fold_constants,

@@ -38,8 +38,10 @@ def finetune(
 def outcome_line(metrics: Json, folder: Path, untested: str) -> str:
     """`untested` is said where there is no test score that could be trusted."""
     test = metrics.get("test", {})
-    kept = "no epoch beat the starting weights, so they are" if metrics["best_epoch"] is None else "the model is"
-    return f"{_headline(test) if 'f1_interval' in test else untested}; {kept} in {folder}"
+    kept = f"the model is in {folder}"
+    if metrics["best_epoch"] is None:
+        kept = f"no epoch beat the original model, so {folder} holds a copy of it"
+    return f"{_headline(test) if 'f1_interval' in test else untested}; {kept}"
 
 
 def _headline(test: Json) -> str:

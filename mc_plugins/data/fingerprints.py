@@ -73,7 +73,9 @@ def _matching(known: Json, examples: Sequence[Example]) -> Array:
 def warn_if_trained_on(seen: Mapping[str, int], total: int, label: str) -> None:
     if TRAINING in seen:
         counts = f"{seen[TRAINING]:,} of the {total:,}"
-        logger.warning("%s: the model trained on %s questions, so this is no score on new ones", label, counts)
+        logger.warning(
+            "%s: the model trained on %s questions, so the score overstates how it does on new ones", label, counts
+        )
 
 
 def _prints(examples: Sequence[Example], questions: int, passages: int) -> Array:

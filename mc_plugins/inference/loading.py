@@ -95,7 +95,10 @@ class ModelSource:
                 raise ConfigError("an exported model runs on the CPU, in the precision that it was exported with")
             network = OnnxNetwork.load(saved, threads)
         elif saved and not saved.runs_on_torch:
-            raise ArchiveError("this export holds no weights for torch; use the model that it was exported from")
+            raise ArchiveError(
+                "this export is in int8 or from release 0.1.0, so torch cannot use its weights; "
+                "name the model that it was exported from"
+            )
         else:
             from mc_plugins.backends.torch_network import load_network
 

@@ -14,6 +14,7 @@ from mc_plugins.config import complete
 from mc_plugins.data import Featurizer
 from mc_plugins.errors import ArchiveError
 from mc_plugins.inference.loading import LoadedModel, ModelSource
+from mc_plugins.inference.model_names import model_path
 from mc_plugins.models import Model
 from mc_plugins.scoring.settings import Decoding, Scoring
 from mc_plugins.sources.files import current_files
@@ -36,6 +37,8 @@ def archive_of_loaded(loaded: LoadedModel) -> Archive:
 
 def export_model(model: str | Path, folder: Path, int8: bool = False, storage: TableStorage | None = None) -> None:
     """Writes a folder that is a MODEL. Frozen tables are stored as the model had them, unless `storage` is given."""
+    if (path := model_path(model)) and path.resolve() == folder.resolve():
+        raise ArchiveError(f"{folder} is also the model to export; choose another folder")
     if is_export(folder):
         refuse_newer(folder)
     elif folder.is_file() or current_files(folder):

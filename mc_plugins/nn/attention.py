@@ -38,7 +38,7 @@ class BidirectionalAttention(Seq2SeqEncoder):
         return masked_softmax(scores.amax(-1), mask).unsqueeze(1) @ x  # [batch, 1, dim]
 
 
-@Seq2SeqEncoder.register("coattention")
+@Seq2SeqEncoder.register("coattention", yields=True)
 class Coattention(BidirectionalAttention):
     """QANet's attention: as BiDAF's, but each token has its own p̃, by way of the question words that it attends to."""
 

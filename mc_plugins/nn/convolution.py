@@ -10,7 +10,7 @@ from mc_plugins.nn.encoder import Query, Seq2SeqEncoder
 from mc_plugins.nn.feedforward import glorot_linear
 
 
-@Seq2SeqEncoder.register("token_convolution")
+@Seq2SeqEncoder.register("token_convolution", yields=True)
 class TokenConvolution(Seq2SeqEncoder):
     """A convolution over `width` tokens, then a ReLU. `num_filters` defaults to the input's width.
 

@@ -55,7 +55,7 @@ class ConcatEmbedder(Embedder):
         return Embedded(torch.cat(passages, dim=-1), torch.cat(questions, dim=-1))
 
 
-@Embedder.register("aligned_question")
+@Embedder.register("aligned_question", yields=True)
 class AlignedQuestion(Embedder):
     """DrQA's soft match: each passage token is joined with the question's vectors under attention.
 

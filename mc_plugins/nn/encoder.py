@@ -82,7 +82,7 @@ class Chain(Seq2SeqEncoder):
         return of_input
 
 
-@Seq2SeqEncoder.register("concat_layers")
+@Seq2SeqEncoder.register("concat_layers", yields=True)
 class ConcatLayers(Seq2SeqEncoder):
     """Runs its layers one after another, and joins the outputs of all of them."""
 

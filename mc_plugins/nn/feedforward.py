@@ -46,7 +46,7 @@ class Linear(Seq2SeqEncoder):
         return self.layer(x)
 
 
-@Seq2SeqEncoder.register("feed_forward")
+@Seq2SeqEncoder.register("feed_forward", yields=True)
 class FeedForward(Seq2SeqEncoder):
     """W2 relu(W1 x), as wide as its input."""
 

@@ -103,7 +103,7 @@ class BidafHead(SpanHead):
         return SpanLogits(start, self.end(self.end_encoder(joined, mask, query), x))
 
 
-@SpanHead.register("bilinear_pointer")
+@SpanHead.register("bilinear_pointer", yields=True)
 class BilinearPointer(SpanHead):
     """DrQA's output: a token's score is xᵀ W q, for the question's summary q, with one W for each side of the span."""
 
@@ -121,7 +121,7 @@ class BilinearPointer(SpanHead):
         return SpanLogits(start, end)
 
 
-@SpanHead.register("qanet")
+@SpanHead.register("qanet", yields=True)
 class QanetHead(SpanHead):
     """QANet's output. One encoder runs three times, for M0, M1 and M2. The start reads [M0; M1], the end [M0; M2]."""
 

@@ -17,7 +17,7 @@ from mc_plugins.nn.masking import masked_softmax
 _LONGEST_WAVELENGTH = 10_000
 
 
-@Seq2SeqEncoder.register("sinusoidal_positions")
+@Seq2SeqEncoder.register("sinusoidal_positions", yields=True)
 class SinusoidalPositions(Seq2SeqEncoder):
     """Adds sin(t / 10000^(i / width)) to each even feature i of token t, and the cosine to the feature after it."""
 
@@ -37,7 +37,7 @@ class SinusoidalPositions(Seq2SeqEncoder):
         return x + torch.sin(position * self.frequencies + self.phases).to(x.dtype)
 
 
-@Seq2SeqEncoder.register("multi_head_attention")
+@Seq2SeqEncoder.register("multi_head_attention", yields=True)
 class MultiHeadAttention(Seq2SeqEncoder):
     """Scaled dot-product attention in `num_heads` heads, over the text itself or over the question."""
 

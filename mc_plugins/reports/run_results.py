@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from mc_plugins.config.differences import differences
 from mc_plugins.data.fingerprints import TRAINING
+from mc_plugins.data.readers.labelled import listed
 from mc_plugins.errors import DataError
 from mc_plugins.reports.runs import data_label, distinct, run_name, validation_label
 from mc_plugins.runs.folder import RESCORING, RunFolder
@@ -27,6 +28,7 @@ class Result(NamedTuple):
     data: str
     scores: Figures
     remark: str | None
+    spec: Json
 
 
 def grouped_results(runs: Sequence[RunFolder], evaluation: str | None) -> tuple[dict[str, list[Result]], list[str]]:
@@ -60,7 +62,21 @@ def grouped_results(runs: Sequence[RunFolder], evaluation: str | None) -> tuple[
     if len({json.dumps(results[0].inputs["training data"]) for results in variants.values()}) > 1:
         notes.append("The rows were not all trained on the same data.")
     names = distinct([results[0].name for results in variants.values()])
-    return dict(zip(names, variants.values(), strict=True)), notes
+    rows = dict(zip(names, variants.values(), strict=True))
+    return rows, [*notes, *_namesake_notes(rows)]
+
+
+def _namesake_notes(rows: dict[str, list[Result]]) -> Iterator[str]:
+    """Runs of one name can differ, as when a default has changed between two seeds of a sweep."""
+    firsts: dict[str, str] = {}
+    for row, (result, *_) in rows.items():
+        first = firsts.setdefault(result.name, row)
+        changes = [
+            f"{key} {json.dumps(old)} -> {json.dumps(new)}"
+            for key, old, new in differences(rows[first][0].spec, result.spec)
+        ]
+        if changes:
+            yield f"'{row}' is a row of its own, since its config differs from that of '{first}': {listed(changes)}."
 
 
 def _results(run: RunFolder, evaluation: str | None) -> list[Result]:
@@ -107,6 +123,7 @@ def _result(run: RunFolder, checksum: str, data: str, scores: Figures, remark: s
         data=data,
         scores=scores,
         remark=remark,
+        spec=spec | {"random_seed": None},
     )
 
 

@@ -56,7 +56,7 @@ class CosineDecay(LinearDecay):
         return (1 - math.cos(math.pi * super().factor(step, total_steps))) / 2
 
 
-@Schedule.register("warmup_then_constant")
+@Schedule.register("warmup_then_constant", yields=True)
 @dataclass(frozen=True)
 class WarmupThenConstant(Schedule):
     """Rises in a line for that many `steps`, and then stays."""
@@ -68,7 +68,7 @@ class WarmupThenConstant(Schedule):
         return min(1.0, (step + 1) / self.steps)
 
 
-@Schedule.register("reduce_on_plateau")
+@Schedule.register("reduce_on_plateau", yields=True)
 class ReduceOnPlateau(Schedule):
     """Multiplies the rate by `factor` whenever validation has not improved in more than `patience` epochs."""
 

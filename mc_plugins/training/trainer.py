@@ -8,17 +8,13 @@ import time
 import torch
 from torch import Tensor
 
-from mc_plugins.backends.torch_weights import as_arrays
 from mc_plugins.data.fingerprints import already_seen, warn_if_trained_on
-from mc_plugins.errors import TrainingError
+from mc_plugins.errors import DivergedError
 from mc_plugins.inference.loading import LoadedModel
-from mc_plugins.runs.checkpoints import Checkpoint, save_checkpoint
 from mc_plugins.runs.folder import RunFolder
 from mc_plugins.runs.metrics import EpochMetrics, RunMetrics
-from mc_plugins.runs.names import METRICS
 from mc_plugins.runs.progress import Progress
 from mc_plugins.runs.writer import Writer
-from mc_plugins.sources.files import write_json
 from mc_plugins.training.augmenting import Augmenter
 from mc_plugins.training.callbacks import Epoch, RunState
 from mc_plugins.training.callbacks.calling import Callbacks
@@ -28,6 +24,7 @@ from mc_plugins.training.pieces import Collator
 from mc_plugins.training.preparation import Prepared
 from mc_plugins.training.processes.interrupts import Interrupts
 from mc_plugins.training.processes.time_slot import TimeSlot
+from mc_plugins.training.saver import Saver
 from mc_plugins.training.tuned.feeding import Feeder, Step, spare_helpers
 from mc_plugins.training.validation import Validator, evaluate_together
 from mc_plugins.types import Batch
@@ -69,9 +66,7 @@ class Trainer:
         self._augmenter = Augmenter(experiment.augmentations, experiment.featurizer, experiment.random_seed)
         self._interrupts = Interrupts()
         self._validator = Validator(prepared, self._workers, resident=learner.is_tuned)
-        self._saved_at = time.monotonic()
-        self._stop_reason: str | None = None
-        self._validation_seen: dict[str, int] = {}
+        self._saver = Saver(self._run, learner, callbacks)
 
     def train(self, initial: LoadedModel | None, slot: TimeSlot, is_resumed: bool) -> RunMetrics:
         run = self._run
@@ -84,13 +79,13 @@ class Trainer:
             self._start(initial, is_resumed)
             self._train_within(slot, feeder)
             self._callbacks.call(lambda callback: callback.on_end(run))
-            self._write_metrics()
+            self._saver.save_metrics()
         if not run.is_finished:
             place = f"{run.epoch_title(run.progress.epoch)}, batch {run.progress.batch}"
             logger.info("the time is up at %s; run it again to resume", place)
-        elif self._stop_reason != _ALL_EPOCHS:
-            logger.info("stopped early: %s", self._stop_reason)
-        return self._metrics()
+        elif run.stop_reason != _ALL_EPOCHS:
+            logger.info("stopped early: %s", run.stop_reason)
+        return run.metrics()
 
     def _start(self, initial: LoadedModel | None, is_resumed: bool) -> None:
         run, prepared = self._run, self._prepared
@@ -109,28 +104,28 @@ class Trainer:
         run.initial_model = None
         # Until there is a checkpoint, a kill loses the initial model's scores and what the config's callbacks began.
         if not is_resumed and (initial or self._settings.callbacks):
-            self._save()
-        self._validation_seen = already_seen(
+            self._saver.save_checkpoint()
+        run.validation_already_seen = already_seen(
             [*run.progress.initial_seen, prepared.fingerprints[0]], prepared.validation
         )
-        warn_if_trained_on(self._validation_seen, len(prepared.validation), "validation")
+        warn_if_trained_on(run.validation_already_seen, len(prepared.validation), "validation")
         self._decide_on_stopping()
 
     def _train_within(self, slot: TimeSlot, feeder: Feeder) -> None:
         """Does at least one step or one validation, so that a run in short slots always gets to its end."""
         run, progress = self._run, self._run.progress
-        while not self._stop_reason:
+        while not run.stop_reason:
             if progress.batch < run.steps_per_epoch:
                 with self._interrupts.deferred():
                     self._train_epoch(slot, feeder)
             else:
                 self._validate()
-                self._save()
+                self._saver.save_checkpoint()
                 self._decide_on_stopping()
             validates_next = progress.batch == run.steps_per_epoch and progress.history
             needed = progress.history[-1].validation_seconds if validates_next else 0.0
-            if not self._stop_reason and self._workers.any(not slot.has_room(needed)):
-                self._stop_reason = _OUT_OF_TIME
+            if not run.stop_reason and self._workers.any(not slot.has_room(needed)):
+                run.stop_reason = _OUT_OF_TIME
 
     def _collate(self, step: Step) -> list[Batch]:
         epoch, indices = step
@@ -160,9 +155,9 @@ class Trainer:
             progress.seconds += time.perf_counter() - began
             self._tell_of_batch(last_loss)
             stop = self._exchange(self._interrupts.pending or (0 if slot.has_room() else _TIME_IS_UP))
-            if stop or is_last or time.monotonic() - self._saved_at >= 60 * self._settings.checkpoint_minutes:
+            if stop or is_last or self._saver.is_checkpoint_due:
                 run.writer.wait()
-                self._save()
+                self._saver.save_checkpoint()
             if stop == _TIME_IS_UP:
                 return
             if stop:
@@ -186,7 +181,7 @@ class Trainer:
         values: list[float] = torch.stack(losses).tolist()
         for loss in values:
             if not math.isfinite(loss):
-                raise self._diverged(f"the loss is {loss}")
+                raise DivergedError(f"the loss is {loss}", self._run.step)
             self._run.progress.loss_sum += loss
         return values[-1]
 
@@ -214,42 +209,7 @@ class Trainer:
         reasons = self._callbacks.call(lambda callback: callback.reason_to_stop(run))
         if run.progress.epoch >= self._settings.num_epochs:
             reasons = [_ALL_EPOCHS]
-        self._stop_reason = self._workers.gather(next(filter(None, reasons), None))[0]
-        run.is_finished = self._stop_reason is not None
+        run.stop_reason = self._workers.gather(next(filter(None, reasons), None))[0]
+        run.is_finished = run.stop_reason is not None
         if not run.is_finished:
-            self._write_metrics()
-
-    def _save(self) -> None:
-        if not self._learner.is_finite():
-            raise self._diverged("the weights are not finite")
-        if self._workers.is_first:
-            states = self._callbacks.states()
-            files = self._prepared.experiment.featurizer.files()
-            data = Checkpoint(self._run.progress, states, files, as_arrays(self._learner.state())).to_bytes()
-            self._run.writer.write(save_checkpoint, self._run.folder.path, data, self._settings.keep_checkpoints)
-        self._saved_at = time.monotonic()
-
-    def _metrics(self) -> RunMetrics:
-        progress, best = self._run.progress, self._run.progress.best
-        return RunMetrics(
-            finished=self._run.is_finished,
-            stop_reason=self._stop_reason,
-            training_epochs=progress.epoch,
-            training_seconds=sum(metrics.training_seconds for metrics in progress.history),
-            best_epoch=best.epoch if best else None,
-            validation_already_seen=self._validation_seen,
-            initial_validation=progress.initial,
-            best_validation=best.validation if best else progress.initial,
-            best_training=best.training if best else None,
-            test=self._run.test,
-        )
-
-    def _write_metrics(self) -> None:
-        if self._workers.is_first:
-            self._run.writer.write(write_json, self._run.folder.path / METRICS, self._metrics().to_json())
-
-    def _diverged(self, symptom: str) -> TrainingError:
-        return TrainingError(
-            f"{symptom} at step {self._run.step}; the best weights and the last checkpoint are intact. "
-            "Lower trainer.optimizer.lr or set trainer.grad_norm, or train with --precision fp32."
-        )
+            self._saver.save_metrics()

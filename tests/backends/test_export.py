@@ -57,7 +57,7 @@ def test_an_export_holds_each_weight_once_for_torch_and_for_any_onnx_program(tin
     featurizer = on_torch.featurizer
     batch = featurizer.collate(featurizer.windows(featurizer.encode("When?"), featurizer.encode(BRIDGE)))
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
-    outputs = session.run(None, {each.name: batch[each.name] for each in session.get_inputs()})
+    outputs = session.run(["start", "end"], {each.name: batch[each.name] for each in session.get_inputs()})
     np.testing.assert_allclose(outputs, on_torch.network(batch), atol=1e-5)
 
 
@@ -69,9 +69,10 @@ def test_an_export_can_be_finetuned_unless_its_weights_are_in_int8(tiny_run, tmp
         for model in (tmp_path / "exported", tiny_run)
     )
     assert from_export | {"training_seconds": 0} == from_run | {"training_seconds": 0}
+    assert "is also the model" in mcrun("export", tmp_path / "exported", tmp_path / "exported", "--int8").error
     mcrun("export", tiny_run, tmp_path / "exported", "--int8")
     refusal = mcrun("finetune", tmp_path / "exported", testing.TINY_DATA, "-s", tmp_path / "never").error
-    assert "holds no weights for torch" in refusal
+    assert "is in int8" in refusal
 
 
 def test_an_exported_folder_runs_without_torch(exported_builtin):

@@ -111,6 +111,15 @@ def test_a_name_cannot_be_taken_twice():
     assert issubclass(Seq2SeqEncoder.by_name("lstm"), Registrable)
 
 
+def test_a_plugin_keeps_a_name_that_one_of_our_newer_parts_has_too(monkeypatch):
+    monkeypatch.setattr(Seq2SeqEncoder, "_parts", Seq2SeqEncoder.registered())
+    monkeypatch.setattr(Seq2SeqEncoder, "_yielding", set(Seq2SeqEncoder._yielding))
+    theirs = Seq2SeqEncoder.register("feed_forward")(type("Theirs", (Seq2SeqEncoder,), {}))
+    assert Seq2SeqEncoder.by_name("feed_forward") is theirs
+    with pytest.raises(ConfigError, match="'feed_forward' is taken"):
+        Seq2SeqEncoder.register("feed_forward")(type("Another", (Seq2SeqEncoder,), {}))
+
+
 def test_several_overrides_apply_in_order(tmp_path, mcrun):
     layers = ["{'trainer.num_epochs': 1, holdout: {by: 'tail'}}", "{holdout: null}", "{holdout: {fraction: 0.5}}"]
     mcrun("train", config_file(tmp_path), "-s", tmp_path / "run", *(part for each in layers for part in ("-o", each)))

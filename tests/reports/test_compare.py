@@ -58,6 +58,12 @@ def test_unfinished_and_repeated_runs_are_left_out_aloud(runs, mcrun):
     assert sum("Left out" in note for note in result["notes"]) == 2
 
 
+def test_seeds_of_one_name_that_differ_in_their_config_say_how(runs, mcrun):
+    make_run(runs / "baseline" / "seed_7", "changed", 7, 5)
+    notes = " ".join(mcrun("compare", runs, "--format", "json").json["notes"])
+    assert """differs from that of 'baseline (1)': model.type "baseline" -> "changed".""" in notes
+
+
 def test_runs_scored_on_other_data_are_refused(runs, mcrun):
     make_run(runs / "other", "other", 0, 90, data="different")
     assert "scored on different data" in mcrun("compare", runs).error

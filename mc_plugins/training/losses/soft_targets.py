@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import torch
 from overrides import override
 from pydantic import PositiveFloat
 from torch import Tensor
@@ -56,6 +57,6 @@ class SoftTargetLoss(Loss):
         softened = positions._replace(logits=positions.logits / self.temperature)
         soft = -(chances / totals.clamp(min=1e-12) * softened.log_probabilities(chosen)).sum((1, 2))
         hard = span_cross_entropy(positions, targets["span"])
-        weight = self.teacher_weight * (totals > 0).flatten(1).all(1)
         # The square keeps the gradient's size the same at any temperature.
-        return {"loss": hard.lerp(soft * self.temperature**2, weight), "span": hard, "teacher": soft}
+        soft = torch.where((totals > 0).flatten(1).all(1), soft * self.temperature**2, hard)
+        return {"loss": hard.lerp(soft, self.teacher_weight), "span": hard, "teacher": soft}

@@ -65,7 +65,7 @@ class Adam(_WithGroups):
         return [torch.optim.AdamW(trainable(model), self.lr, self.betas, self.eps, self.weight_decay, fused=True)]
 
 
-@Optimizer.register("adamax")
+@Optimizer.register("adamax", yields=True)
 @dataclass(frozen=True)
 class Adamax(_WithGroups):
     """Adam with the largest recent gradient in place of their root mean square, as DrQA used."""

@@ -89,7 +89,7 @@ class SweepRunner:
         path = run.folder.path
         if not self._may_start():
             return Outcome.STOPPED
-        logger.info("%s: started", path)
+        logger.info("%s: %s", path, "trained already; scoring it" if run.is_trained else "started")
         if not run.is_trained:
             write_json(path.with_suffix(".json"), run.config)
             command = ["train", str(path.with_suffix(".json")), "-s", str(path), "--recover", *self._slot.as_option()]

@@ -23,8 +23,8 @@ _WHOLE_RECORD = re.compile(r"\{.*\}\s*", re.DOTALL)
 _NESTED_LISTS = ("data", "paragraphs", "qas")
 
 
-@DatasetReader.register("doccano")
-@DatasetReader.register("label_studio")
+@DatasetReader.register("doccano", yields=True)
+@DatasetReader.register("label_studio", yields=True)
 @DatasetReader.register("json")
 class JsonReader(TextReader):
     """Any of the JSON formats, told apart by their content; also a plain list of records."""

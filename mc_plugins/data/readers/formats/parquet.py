@@ -15,7 +15,7 @@ from mc_plugins.sources.limits import UNPACKED_SIZE
 _ROWS_AT_A_TIME = 1024
 
 
-@DatasetReader.register("parquet")
+@DatasetReader.register("parquet", yields=True)
 class ParquetReader(RowReader):
     """One question to a row, with the fields of a JSON record. Needs the `parquet` extra."""
 
