@@ -110,6 +110,8 @@ def ensemble(models: Sequence[str | Path], output: str | Path) -> Json:
 
     if isinstance(models, str | Path) or len(models) < 2:
         raise ArchiveError("an ensemble needs two models or more")
+    if not str(output).endswith(".tar.gz"):
+        raise ArchiveError(f"{output}: an ensemble is an archive, so its name must end in .tar.gz")
     refuse_overwrite([Path(output)], [file for model in models for file in model_files(model)], writes=[".gz"])
     return {"members": write_ensemble(models, Path(output)), "model": str(output)}
 

@@ -57,7 +57,8 @@ def load_state(model: nn.Module, saved: Mapping[str, Tensor], grow: bool = False
     """Copies weights in. With `grow`, tables may have gained rows, which start as the unknown entry."""
     state = distinct_state(model)
     if odd := sorted(saved.keys() - state.keys() if grow else saved.keys() ^ state.keys()):
-        raise ArchiveError(f"the weights do not fit the model in the config: only one of them has {odd[0]}")
+        owner = "the saved weights have" if odd[0] in saved else "the model has"
+        raise ArchiveError(f"the weights do not fit the model in the config: only {owner} {odd[0]}")
     for name, old in saved.items():
         tensor = state[name]
         if grow and old.shape[1:] == tensor.shape[1:] and old.ndim == 2 and len(old) < len(tensor):

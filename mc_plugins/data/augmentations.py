@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 
 from overrides import override
@@ -24,6 +24,12 @@ class Augmentation(Registrable):
     def passage_edits(self, example: Example, rng: Random) -> Iterable[Edit]:
         """Edits that do not overlap. The answers move with them, and an edit that would lose one is skipped."""
         return ()
+
+
+def with_question(example: Example, question: object) -> Example:
+    if not isinstance(question, str):
+        raise TypeError(f"question() must return the question's text, not {type(question).__name__}")
+    return replace(example, question=question)
 
 
 def with_edits(example: Example, edits: Iterable[Edit]) -> Example:

@@ -68,7 +68,7 @@ def _answered(path: Path, examples: Sequence[Example], header: Json) -> tuple[in
     stored = read_answers(path, examples)
     identity = "teacher_sha256" if header["teacher_sha256"] else "teacher"
     if stored.header.get(identity) != header[identity]:
-        raise DataError(f"{path} has the answers of another teacher; run mcrun distill with --force or a new -s")
+        raise DataError(f"{path} has the answers of another teacher; delete it, or name another file")
     return len(stored.lines), stored.size
 
 

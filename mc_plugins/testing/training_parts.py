@@ -3,10 +3,11 @@
 import dataclasses
 import json
 import math
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from random import Random
-from typing import Any
+from typing import Any, SupportsFloat
 
 import torch
 from torch import Tensor
@@ -14,7 +15,7 @@ from torch import Tensor
 from mc_plugins import api
 from mc_plugins.config import build
 from mc_plugins.data import Augmentation
-from mc_plugins.data.augmentations import with_edits
+from mc_plugins.data.augmentations import with_edits, with_question
 from mc_plugins.data.readers.labelled import read_dataset
 from mc_plugins.nn import SpanLogits
 from mc_plugins.runs.checkpoints import Checkpoint, newest_checkpoint
@@ -56,21 +57,26 @@ def _losses(loss: Loss, samples: Sequence[Sample], logits: Tensor, no_answer: bo
     mask = torch.arange(logits.shape[2]) < torch.tensor([[len(sample.window)] for sample in samples])
     targets = {name: torch.from_numpy(array) for name, array in loss.targets(samples).items()}
     returned = loss(Positions.of(SpanLogits(*logits), mask, no_answer), targets)
-    return returned if isinstance(returned, Tensor) else returned["loss"]
+    if isinstance(returned, Tensor):
+        return returned
+    assert "loss" in returned, "the dict that it returns must have the key 'loss'"
+    return returned["loss"]
 
 
 def check_callback(spec: Any, folder: Path) -> Json:
     """A run with it resumes after every step, and gets the weights of a run without it. Returns its last state."""
     config = tiny_config("quickstart", {"trainer.num_epochs": 2, "data_loader.batch_size": 12})
     with_it = {"trainer.callbacks": [spec]}
-    while not (metrics := api.train(config, folder / "with", overrides=with_it, device="cpu", max_minutes=0))[
-        "finished"
-    ]:
-        pass
-    checkpoint = Checkpoint.from_bytes(newest_checkpoint(folder / "with"))
     name = spec if isinstance(spec, str) else spec["type"]
-    state = checkpoint.states[f"callback {name}"]
-    _check_state(build(Callback, spec, "callback"), state)
+    folder.mkdir(parents=True, exist_ok=True)
+    folder = Path(tempfile.mkdtemp(prefix="check_", dir=folder))
+    while True:
+        metrics = api.train(config, folder / "with", overrides=with_it, device="cpu", max_minutes=0)
+        checkpoint = Checkpoint.from_bytes(newest_checkpoint(folder / "with"))
+        state = checkpoint.states[f"callback {name}"]
+        _check_state(build(Callback, spec, "callback"), state)
+        if metrics["finished"]:
+            break
     if metrics["training_epochs"] == 2:  # Otherwise it has stopped the run.
         api.train(config, folder / "without", device="cpu")
         plain = Checkpoint.from_bytes(newest_checkpoint(folder / "without")).tensors
@@ -88,6 +94,7 @@ def check_metric(spec: Any) -> tuple[float, float]:
     unanswerable = [dataclasses.replace(examples[0], answers=()), *examples[1:]]
     cases = [(examples, right), (examples, wrong), (examples, abstentions), (unanswerable, right)]
     values = [metric(asked, [Prediction((span,), math.log(0.9), 1.0) for span in spans]) for asked, spans in cases]
+    assert all(isinstance(value, SupportsFloat) for value in values), f"it must return one number, not {values[0]!r}"
     assert all(map(math.isfinite, values)), f"it is not finite: {values}"
     _check_state(build(Metric, spec, "metric"), json.loads(json.dumps(metric.state_dict())))  # type: ignore[type-abstract]
     return values[0], values[1]
@@ -104,7 +111,7 @@ def check_augmentation(spec: Any) -> list[Example]:
 
     def augmented(example: Example, seed: int) -> Example:
         rng = Random(seed)
-        example = dataclasses.replace(example, question=augmentation.question(example.question, rng))
+        example = with_question(example, augmentation.question(example.question, rng))
         return with_edits(example, augmentation.passage_edits(example, rng))
 
     for seed, example in enumerate(read_dataset(TINY_DATA).examples * _DRAWS):

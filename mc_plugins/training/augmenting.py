@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from random import Random
 
 from mc_plugins.data import Augmentation, Edit, Featurizer
-from mc_plugins.data.augmentations import with_edits
+from mc_plugins.data.augmentations import with_edits, with_question
 from mc_plugins.data.text.editing import edited, in_normal_form
 from mc_plugins.training.blame import blamed_on
 from mc_plugins.training.samples import NO_ANSWER, Sample
@@ -15,23 +15,23 @@ from mc_plugins.types import Example
 
 @dataclasses.dataclass(frozen=True)
 class Augmenter:
-    """What it does to a sample follows from the seed, the epoch and the sample's id, so recovery repeats it."""
+    """What it does follows from the seed, the epoch, the sample and which copy it is, so recovery repeats it."""
 
     augmentations: Sequence[Augmentation]
     featurizer: Featurizer
     seed: int
 
-    def __call__(self, sample: Sample, epoch: int) -> Sample:
+    def __call__(self, sample: Sample, epoch: int, copy: int) -> Sample:
         """The sample stays as it is if the changed text has no window that holds its answer."""
         if not self.augmentations:
             return sample
         original = example = _within_window(sample)
         for number, augmentation in enumerate(self.augmentations):
             # All windows of a question get the same wording of it.
-            of_question = Random(f"{self.seed} {epoch} {number} question {sample.question}")
-            of_passage = Random(f"{self.seed} {epoch} {number} sample {sample.id}")
+            of_question = Random(f"{self.seed} {epoch} {copy} {number} question {sample.question}")
+            of_passage = Random(f"{self.seed} {epoch} {copy} {number} sample {sample.id}")
             with blamed_on(augmentation, f"augmentations[{number}]"):
-                example = dataclasses.replace(example, question=augmentation.question(example.question, of_question))
+                example = with_question(example, augmentation.question(example.question, of_question))
                 example = with_edits(example, augmentation.passage_edits(example, of_passage))
         if example == original:
             return sample

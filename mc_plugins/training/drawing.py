@@ -54,6 +54,15 @@ class QuestionDraw:
         return len(np.unique(self._questions[batch]))
 
 
+def copy_numbers(batches: list[Array]) -> list[Array]:
+    """For each index of an epoch's batches, how often it has come before."""
+    indices = np.concatenate(batches)
+    order = np.argsort(indices, kind="stable")
+    copies = np.empty_like(indices)
+    copies[order] = np.arange(len(indices)) - np.searchsorted(indices[order], indices[order])
+    return np.split(copies, np.cumsum([len(batch) for batch in batches[:-1]], dtype=int))
+
+
 def _repeated(weights: Array, rng: np.random.Generator) -> Array:
     """Each index as often as its weight says. A fraction is a random share of those that have that weight."""
     drawn = [np.repeat(np.arange(len(weights)), weights.astype(int))]

@@ -16,6 +16,7 @@ from mc_plugins.errors import near_miss
 from mc_plugins.models import Model
 from mc_plugins.runs.metrics import OFFICIAL_METRICS
 from mc_plugins.scoring.settings import Decoding, Scoring
+from mc_plugins.training.callbacks import Callback
 from mc_plugins.training.initial_weights import InitialModel
 from mc_plugins.training.metrics import Metric
 from mc_plugins.training.settings import DataLoader, TrainerSettings, TrainingFilter
@@ -105,9 +106,16 @@ def _check_agreement(experiment: Experiment) -> None:
     sign, name = trainer.validation_metric[:1], trainer.validation_metric[1:]
     if sign not in ("+", "-"):
         mistakes.add("trainer.validation_metric", "start it with + if higher is better, or with - if lower is")
+    elif name == "loss" and name not in names:
+        mistakes.add("trainer.validation_metric", "no loss is computed on validation data; use '+f1'")
     elif name not in names:
         known = f"Known: {', '.join(names)}, and any that trainer.metrics lists."
-        mistakes.add("trainer.validation_metric", f"there is no metric '{name}'{near_miss(name, names)} {known}")
+        mistakes.add("trainer.validation_metric", f"the run has no metric '{name}'{near_miss(name, names)} {known}")
+    hooks = [name for name in dir(Callback) if name.startswith("on_")]
+    for index, callback in enumerate(trainer.callbacks):
+        for method in dir(type(callback)):
+            if method.startswith("on_") and method not in hooks:
+                mistakes.add(f"trainer.callbacks[{index}]", f"{method} is never called. Hooks: {', '.join(hooks)}.")
     needing_validation = {
         "patience": trainer.patience,
         "metrics": trainer.metrics and not (experiment.test_data_path or experiment.test_holdout),

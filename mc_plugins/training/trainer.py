@@ -18,6 +18,7 @@ from mc_plugins.runs.writer import Writer
 from mc_plugins.training.augmenting import Augmenter
 from mc_plugins.training.callbacks import Epoch, RunState
 from mc_plugins.training.callbacks.calling import Callbacks
+from mc_plugins.training.drawing import copy_numbers
 from mc_plugins.training.learner import Learner
 from mc_plugins.training.metrics import figures_of
 from mc_plugins.training.pieces import Collator
@@ -128,8 +129,9 @@ class Trainer:
                 run.stop_reason = _OUT_OF_TIME
 
     def _collate(self, step: Step) -> list[Batch]:
-        epoch, indices = step
-        return self._collator.pieces([self._augmenter(each, epoch) for each in self._prepared.training.pick(indices)])
+        epoch, indices, copies = step
+        samples = zip(self._prepared.training.pick(indices), copies.tolist(), strict=True)
+        return self._collator.pieces([self._augmenter(sample, epoch, copy) for sample, copy in samples])
 
     def _train_epoch(self, slot: TimeSlot, feeder: Feeder) -> None:
         run, progress = self._run, self._run.progress
@@ -137,12 +139,13 @@ class Trainer:
         batches = self._prepared.training.batches(
             self._batch_size, self._prepared.experiment.random_seed, progress.epoch
         )
-        left = batches[progress.batch :]
+        steps = [(progress.epoch, *each) for each in zip(batches, copy_numbers(batches), strict=True)]
+        left = steps[progress.batch :]
         self._settings.learning_rate_scheduler.follow(progress.improvements)
         interval = 1 if self._workers.device.type == "cpu" else _STEPS_BETWEEN_GPU_WAITS
         losses: list[Tensor] = []
         began = time.perf_counter()
-        for indices, pieces in zip(left, feeder.steps([(progress.epoch, each) for each in left]), strict=True):
+        for (_, indices, _), pieces in zip(left, feeder.steps(left), strict=True):
             losses.append(self._learner.step(pieces, run.step, total_steps))
             progress.batch += 1
             size = self._prepared.training.draw.size_of(indices)

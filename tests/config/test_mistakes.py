@@ -51,8 +51,9 @@ def test_a_key_of_allennlps_gets_its_equivalent_and_no_near_miss(overrides, advi
 @pytest.mark.parametrize(
     ("overrides", "message"),
     [
-        ({"trainer.validation_metric": "+f2"}, "there is no metric 'f2'"),
-        ({"trainer.validation_metric": "-calibration_error"}, "there is no metric 'calibration_error'"),
+        ({"trainer.validation_metric": "-loss"}, "no loss is computed on validation data"),
+        ({"trainer.validation_metric": "+f2"}, "the run has no metric 'f2'"),
+        ({"trainer.validation_metric": "-calibration_error"}, "the run has no metric 'calibration_error'"),
         ({"trainer.validation_metric": "f1"}, "start it with +"),
         ({"trainer.metrics": ["bleu"]}, "unknown Metric 'bleu'"),
         ({"trainer.metrics": ["calibration_error"] * 2}, "a name of its own"),

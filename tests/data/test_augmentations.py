@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from samples import BRIDGE, quick_config
 
+import mc_plugins
 from mc_plugins import Answer, Example, testing
 from mc_plugins.data import Augmentation, Edit
 from mc_plugins.data.augmentations import with_edits
@@ -70,10 +71,35 @@ def test_a_samples_target_is_its_answer_in_the_changed_text_which_is_new_each_ep
         return sample.example.context[sample.window.offsets[sample.start, 0] : sample.window.offsets[sample.end, 1]]
 
     samples = prepared.training.samples
-    first, again, second = ([augmenter(each, epoch) for each in samples] for epoch in (0, 0, 1))
+    first, again, second = ([augmenter(each, epoch, 0) for each in samples] for epoch in (0, 0, 1))
     assert list(map(target, first)) == list(map(target, second)) == list(map(target, samples))
     assert [each.example for each in first] == [each.example for each in again] != [each.example for each in second]
     assert any(len(new.window) < len(old.window) for new, old in zip(first, samples, strict=True))
     assert any(
         new.window.question.tobytes() != old.window.question.tobytes() for new, old in zip(first, samples, strict=True)
     )
+
+
+def test_each_copy_of_a_weighted_file_gets_its_own_draw(tmp_path, monkeypatch):
+    draws = []
+
+    class Noting(Augmentation):
+        def question(self, text, rng):
+            draws.append(rng.random())
+            return text
+
+    monkeypatch.setitem(Augmentation._parts, "noting", Noting)
+    thrice = [{"path": testing.TINY_DATA, "weight": 3}]
+    config = quick_config({"augmentations": ["noting"], "train_data_path": thrice, "trainer.num_epochs": 1})
+    mc_plugins.train(config, tmp_path, device="cpu")
+    assert len(set(draws)) == len(draws) == 3 * 24
+
+
+def test_an_augmentation_that_returns_no_question_is_named(tmp_path, monkeypatch):
+    class Silent(Augmentation):
+        def question(self, text, rng):
+            pass
+
+    monkeypatch.setitem(Augmentation._parts, "silent", Silent)
+    with pytest.raises(mc_plugins.McError, match=r"augmentations\[0\].*must return the question's text"):
+        mc_plugins.train(quick_config({"augmentations": ["silent"]}), tmp_path, device="cpu")

@@ -79,6 +79,7 @@ def test_its_export_answers_the_same_and_each_graph_opens_in_any_onnx_program(pa
 
 def test_what_it_cannot_do_is_refused_in_one_line(pair, tiny_run, tmp_path, mcrun):
     assert "two models or more" in mcrun("ensemble", tiny_run, "--output", tmp_path / "one.tar.gz").error
+    assert "must end in .tar.gz" in mcrun("ensemble", pair, tiny_run, "--output", tmp_path / "data.jsonl").error
     assert "is also an input" in mcrun("ensemble", pair, tiny_run, "--output", pair).error
     assert "cannot be trained further" in mcrun("finetune", pair, testing.TINY_DATA, "-s", tmp_path / "run").error
     assert (

@@ -51,7 +51,7 @@ def test_only_what_is_picked_is_loaded_but_word_vectors_come_with_the_vocabulary
 @pytest.mark.parametrize(
     ("start", "others", "message"),
     [
-        ({}, {}, "only one of them has passage_encoder.parts.1.directions"),
+        ({}, {}, "only the saved weights have passage_encoder.parts.1.directions"),
         (
             {"pick": ["hed"]},
             {},

@@ -28,11 +28,11 @@ local squad = import 'squad.libsonnet';
     },
     model: {
       embedder: ['words', { type: 'character_cnn', character_dim: 64, num_filters: 200, width: 5, dropout: 0.05 }],
-      shared: { encoder: [$.dropout, { type: 'highway', num_layers: 2 }, $.projection] + $.block(4, 7) },
+      shared: { encoder: [$.dropout, { type: 'highway', num_layers: 2 }, $.projection] + $.block(4, 7) + ['layer_norm'] },
       question_encoder: { type: 'shared', name: 'encoder' },
       passage_encoder: { type: 'shared', name: 'encoder' },
       interaction: ['coattention', $.dropout, $.projection],
-      head: { type: 'qanet', modelling: std.repeat([$.block(2, 5)], $.model_blocks) },
+      head: { type: 'qanet', modelling: std.repeat([$.block(2, 5)], $.model_blocks) + ['layer_norm'] },
     },
     decoding: { max_span_tokens: 30 },
     data_loader: { batch_size: 32 },

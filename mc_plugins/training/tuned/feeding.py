@@ -16,8 +16,8 @@ import torch
 from mc_plugins.training.processes.children import exit_with_parent
 from mc_plugins.types import Array, Batch
 
-Step = tuple[int, Array]
-"""An epoch, and the indices of one step's samples."""
+Step = tuple[int, Array, Array]
+"""An epoch, the indices of one step's samples, and which copy in the epoch each is."""
 Collate = Callable[[Step], list[Batch]]
 
 _MOST_HELPERS = 6

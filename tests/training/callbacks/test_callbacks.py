@@ -99,3 +99,28 @@ def test_the_kit_catches_a_callback_that_forgets_its_state(tmp_path, monkeypatch
     monkeypatch.setitem(Callback._parts, "forgetful", Forgetful)
     with pytest.raises(AssertionError, match="does not restore"):
         testing.check_callback({"type": "forgetful", "epochs": 9}, tmp_path)
+
+
+def test_the_kit_catches_forgotten_state_that_only_steps_change(tmp_path, monkeypatch):
+    class Counting(Callback):
+        steps = 0
+
+        def on_batch(self, run, loss, learning_rate):
+            self.steps += 1
+
+        def state_dict(self):
+            return {"steps": self.steps}
+
+    monkeypatch.setitem(Callback._parts, "counting", Counting)
+    with pytest.raises(AssertionError, match="does not restore"):
+        testing.check_callback("counting", tmp_path)
+
+
+def test_a_hook_of_another_name_is_refused(tmp_path, monkeypatch):
+    class Misnamed(Callback):
+        def on_epoch_end(self, run, epoch):
+            pass
+
+    monkeypatch.setitem(Callback._parts, "misnamed", Misnamed)
+    with pytest.raises(mc_plugins.McError, match="on_epoch_end is never called"):
+        mc_plugins.train(quick_config({"trainer.callbacks": ["misnamed"]}), tmp_path, device="cpu")

@@ -36,7 +36,7 @@ def read_answers(path: Path, examples: Sequence[Example]) -> StoredAnswers:
     if not isinstance(header, dict) or header.get(_KIND) != _VERSION:
         raise DataError(f"{path} is not a file of a teacher's answers that this release can read")
     if not _data_of(examples).items() <= header.items():
-        raise DataError(f"{path} has a teacher's answers for other data; run mcrun distill with --force or a new -s")
+        raise DataError(f"{path} has a teacher's answers for other data; delete it, or name another file")
     return StoredAnswers(header, lines, size)
 
 
