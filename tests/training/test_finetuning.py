@@ -66,7 +66,8 @@ def test_the_headline_is_from_questions_that_chose_nothing(tmp_path, mcrun):
     data, run = write_lines(tmp_path / "a.jsonl", map(record, range(160))), tmp_path / "run"
     result = mcrun("finetune", "builtin", data, "-s", run, "-o", "{'trainer.num_epochs': 1}", "--device", "cpu")
     test, splits = result.json["test"], read_splits(Experiment.from_config(RunFolder(run).read("config.json")))
-    assert len({each.context for part in splits for each in part}) == sum(map(len, splits)) == 160
+    examples = splits.train + splits.validation + splits.test
+    assert len({each.context for each in examples}) == len(examples) == 160
     held = write_lines(tmp_path / "test.jsonl", [record(each.id - 1) for each in splits.test])
     after, before = (mc_plugins.evaluate(model, held, device="cpu") for model in (run, "builtin"))
     assert (test["total"], test["f1"], after["already_seen"]) == (32, after["f1"], {})

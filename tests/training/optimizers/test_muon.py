@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from mc_plugins.backends import hardware
-from mc_plugins.training.optimizers import Muon
+from mc_plugins.training.optimizers.optimizer import Muon
 
 
 @pytest.mark.parametrize(("flags", "tolerance"), [("avx2 avx512_bf16", 1e-7), ("avx2", 2e-3)])
