@@ -1,12 +1,36 @@
+"""Builds `mc_plugins`. slim/setup.py takes its settings from here too."""
+
 import runpy
 from pathlib import Path
 
 from setuptools import find_packages, setup
 
-ROOT = Path(__file__).parent
+ROOT = Path(__file__).resolve().parent
 
+TO_ANSWER = [
+    "bm25s>=0.2,<1",
+    "filelock>=3.12,<5",
+    "jinja2>=3.1,<4",
+    "numpy>=2,<3",
+    "onnxruntime>=1.21,<2",
+    "overrides>=7.7,<8",
+    "platformdirs>=4,<5",
+    "pydantic>=2.9,<3",
+    "regex>=2024.11.6",
+    "rich>=13,<16",
+    "safetensors>=0.5,<1",
+    "tabulate>=0.9,<1",
+    "typer>=0.20,<1",
+]
+TO_TRAIN = [
+    "jsonnet>=0.21,<1",
+    "onnx>=1.17,<2",
+    "pooch>=1.8,<2",
+    "spacy>=3.8.4,<4",
+    "tensorboardX>=2.6,<3",
+    "torch>=2.9,<3",
+]
 EXTRAS = {
-    "onnx": ["onnx>=1.17,<2", "onnxruntime>=1.21,<2"],
     "parquet": ["pyarrow>=17"],
     "reports": ["matplotlib>=3.9,<4", "scipy>=1.13,<2"],
     "serve": ["fastapi>=0.115,<1", "prometheus-client>=0.21,<1", "uvicorn>=0.32,<1"],
@@ -16,6 +40,7 @@ EXTRAS = {
 EXTRAS["all"] = sorted({requirement for group in EXTRAS.values() for requirement in group})
 EXTRAS["dev"] = [
     *EXTRAS["all"],
+    "dask[dataframe,distributed]",
     *("hypothesis", "import-linter", "mypy", "pandas", "playwright", "psutil", "pytest", "pytest-xdist", "ruff"),
     *("schemathesis", "setuptools", "tensorboard", "types-tabulate", "wheel"),
 ]
@@ -26,36 +51,25 @@ CONFIGS = {
     for folder in sorted({path.parent for path in (ROOT / "training_configs").rglob("*sonnet")})
 }
 
-setup(
-    name="mc_plugins",
-    version=runpy.run_path(str(ROOT / "mc_plugins" / "version.py"))["VERSION"],
-    description="Extractive question answering on plain torch, assembled from registered parts and Jsonnet",
-    long_description=(ROOT / "README.md").read_text(encoding="utf-8"),
-    long_description_content_type="text/markdown",
-    license="MIT",
-    python_requires=">=3.11",
-    packages=[*find_packages(include=["mc_plugins*"]), *CONFIGS],
-    package_dir=CONFIGS,
-    package_data={"": ["*.jsonnet", "*.libsonnet", "py.typed", "bundled/*", "web/*"]},
-    include_package_data=False,
-    install_requires=[
-        "bm25s>=0.2,<1",
-        "filelock>=3.12,<5",
-        "jinja2>=3.1,<4",
-        "jsonnet>=0.21,<1",
-        "numpy>=2,<3",
-        "overrides>=7.7,<8",
-        "pooch>=1.8,<2",
-        "pydantic>=2.9,<3",
-        "regex>=2024.11.6",
-        "rich>=13,<16",
-        "safetensors>=0.5,<1",
-        "spacy>=3.8.4,<4",
-        "tabulate>=0.9,<1",
-        "tensorboardX>=2.6,<3",
-        "torch>=2.9,<3",
-        "typer>=0.20,<1",
-    ],
-    extras_require=EXTRAS,
-    entry_points={"console_scripts": ["mcrun = mc_plugins.cli.main:main"]},
-)
+SHARED = {
+    "version": runpy.run_path(str(ROOT / "mc_plugins" / "version.py"))["VERSION"],
+    "long_description": (ROOT / "README.md").read_text(encoding="utf-8"),
+    "long_description_content_type": "text/markdown",
+    "license": "MIT",
+    "python_requires": ">=3.11",
+    "package_data": {"": ["*.jsonnet", "*.libsonnet", "py.typed", "bundled/*", "web/*"]},
+    "include_package_data": False,
+    "entry_points": {"console_scripts": ["mcrun = mc_plugins.cli.main:main"]},
+}
+PACKAGES = [*find_packages(ROOT, include=["mc_plugins*"]), *CONFIGS]
+
+if __name__ == "__main__":
+    setup(
+        name="mc_plugins",
+        description="Extractive question answering on plain torch, assembled from registered parts and Jsonnet",
+        packages=PACKAGES,
+        package_dir=CONFIGS,
+        install_requires=[*TO_ANSWER, *TO_TRAIN],
+        extras_require=EXTRAS,
+        **SHARED,
+    )

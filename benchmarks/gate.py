@@ -15,7 +15,7 @@ from torch import Tensor
 from benchmarks.harness import DEV, record
 from mc_plugins.backends.torch_network import torch_model
 from mc_plugins.inference.evaluation import run_evaluation
-from mc_plugins.inference.loading import LoadedModel, load_model
+from mc_plugins.inference.loading import LoadedModel, load_on_torch
 from mc_plugins.nn import Query
 from mc_plugins.nn.gates import QuestionGate
 from mc_plugins.scoring.metrics import averages
@@ -66,7 +66,7 @@ def measure_gate(model: LoadedModel, examples: Sequence[Example]) -> Json:
 
 
 def main(name: str) -> None:
-    model = load_model(name, on_torch=True)
+    model = load_on_torch(name)
     record("gate", {"model": model.meta["metrics"], **measure_gate(model, model.data.examples(DEV))})
 
 

@@ -13,11 +13,11 @@ import torch
 
 from benchmarks.evidence.stored import BENCHMARKS
 from mc_plugins import Example
+from mc_plugins.backends.cores import usable_cores
 from mc_plugins.backends.hardware import choose_precision, describe
 from mc_plugins.config.jsonnet import load_config
 from mc_plugins.data.readers.labelled import read_dataset
 from mc_plugins.sources.files import write_json
-from mc_plugins.training.processes.children import usable_cores
 from mc_plugins.types import Json
 
 MCRUN = [sys.executable, "-m", "mc_plugins"]

@@ -12,9 +12,9 @@ import torch
 
 from benchmarks.harness import CPU, DISTILBERT, MCRUN, best_seconds, dev_sample, measure, record, write_squad
 from mc_plugins import Example
+from mc_plugins.backends.cores import usable_cores
 from mc_plugins.backends.hardware import choose_precision
 from mc_plugins.data.text.tokenizers import SpacyTokenizer
-from mc_plugins.training.processes.children import usable_cores
 from mc_plugins.types import Json
 
 # What `mcrun` does for itself, as glibc's variables, to show how much of a ratio it accounts for.

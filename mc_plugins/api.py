@@ -1,19 +1,21 @@
 """The Python API. Each function does what the `mcrun` command of its name does."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
+from mc_plugins.backends.runtime import DEFAULT_BATCH_SIZE, Runtime
 from mc_plugins.config.jsonnet import Overrides, load_config, parse_overrides
 from mc_plugins.data.fingerprints import TRAINING, warn_if_trained_on
 from mc_plugins.data.readers.answers.predictions import write_predictions
+from mc_plugins.data.readers.in_memory import LABEL, InMemoryReader
 from mc_plugins.data.readers.labelled import checksum
 from mc_plugins.errors import ArchiveError
 from mc_plugins.inference.answerer import Answerer
 from mc_plugins.inference.calibrating import calibrated
 from mc_plugins.inference.evaluation import run_evaluation
-from mc_plugins.inference.loading import ModelSource, load_model
+from mc_plugins.inference.loading import ModelSource, load_model, reading_overrides
 from mc_plugins.inference.model_names import BUILTIN, model_checksum, model_files, model_path
-from mc_plugins.inference.predictor import DEFAULT_BATCH_SIZE
 from mc_plugins.runs.outputs import refuse_overwrite
 from mc_plugins.sources.locations import without_secrets
 from mc_plugins.training.processes.time_slot import TimeSlot
@@ -23,13 +25,18 @@ from mc_plugins.types import DeviceName, Json, device_name
 def load(
     model: str | Path = BUILTIN,
     *,
+    skimmer: str | Path | None = None,
+    always_answer: bool = False,
     overrides: Overrides = None,
     device: DeviceName = None,
-    precision: str = "fp32",
+    precision: str | None = None,
+    backend: str | None = None,
     batch_size: int = DEFAULT_BATCH_SIZE,
 ) -> Answerer:
-    """Opens a run folder, a `model.tar.gz`, an exported folder, `builtin` or `hf://NAME`."""
-    return Answerer(load_model(model, overrides, device, precision, batch_size).predictor)
+    """Opens a run folder, a `model.tar.gz`, an exported folder, `builtin`, `careful` or `hf://NAME`."""
+    runtime = Runtime(device_name(device), precision, backend, batch_size)
+    source = ModelSource(model, reading_overrides(overrides, skimmer, always_answer))
+    return Answerer(source.load(runtime).predictor, (source, runtime))
 
 
 def train(
@@ -112,36 +119,47 @@ def ensemble(models: Sequence[str | Path], output: str | Path) -> Json:
         raise ArchiveError("an ensemble needs two models or more")
     if not str(output).endswith(".tar.gz"):
         raise ArchiveError(f"{output}: an ensemble is an archive, so its name must end in .tar.gz")
-    refuse_overwrite([Path(output)], [file for model in models for file in model_files(model)], writes=[".gz"])
+    refuse_overwrite([Path(output)], model_files(*models), writes=[".gz"])
     return {"members": write_ensemble(models, Path(output)), "model": str(output)}
 
 
 def evaluate(
     model: str | Path,
-    data: str | Path,
+    data: str | Path | Iterable[Any],
     *,
+    skimmer: str | Path | None = None,
+    always_answer: bool = False,
     overrides: Overrides = None,
     holdout: bool = False,
     predictions_output_file: str | Path | None = None,
     device: DeviceName = None,
-    precision: str = "fp32",
+    precision: str | None = None,
+    backend: str | None = None,
     batch_size: int = DEFAULT_BATCH_SIZE,
 ) -> Json:
-    """The official scores of a model on labelled data, with its calibration and what it had seen of the data."""
+    """The official scores of a model on labelled data, with its calibration and what it had seen of the data.
+
+    The data is a file, or records as `Answerer.stream` takes them, with their answers.
+    """
     output = Path(predictions_output_file) if predictions_output_file else None
-    refuse_overwrite([output], [data, *model_files(model)])
-    loaded = load_model(model, overrides, device, precision, batch_size)
-    examples = loaded.data.examples(str(data), holdout)
+    name, reader = (str(data), None) if isinstance(data, str | Path) else (LABEL, InMemoryReader(data))
+    refuse_overwrite([output], [name, *model_files(model, skimmer)])
+    runtime = Runtime(device_name(device), precision, backend, batch_size)
+    loaded = load_model(model, reading_overrides(overrides, skimmer, always_answer), runtime)
+    examples = loaded.data.examples(name, holdout, reader)
     evaluation = run_evaluation(loaded.predictor, examples, loaded.scoring)
     if output:
         write_predictions(output, examples, [prediction.best.answer for prediction in evaluation.predictions])
     seen = loaded.data.already_seen(examples)
-    warn_if_trained_on(seen, len(examples), str(data))
+    warn_if_trained_on(seen, len(examples), name)
     origin = {
-        "data": without_secrets(str(data)),
+        "data": without_secrets(name),
         "data_sha256": checksum(examples),
         "model_sha256": model_checksum(model),
+        "runs_on": loaded.predictor.runs_on,
     }
+    if loaded.spec.get("skimmer"):
+        origin["skimmer"] = loaded.spec["skimmer"]
     return evaluation.metrics() | origin | {"already_seen": seen}
 
 
@@ -150,6 +168,7 @@ def calibrate(
     data: str | Path,
     *,
     output: str | Path | None = None,
+    skimmer: str | Path | None = None,
     overrides: Overrides = None,
     holdout: bool = False,
     device: DeviceName = None,
@@ -162,18 +181,20 @@ def calibrate(
     target = Path(output) if output else source
     if target is None or (model == BUILTIN and not output):
         raise ArchiveError(f"{model} is not yours to change; pass --output for a calibrated copy")
+    if skimmer and not output:
+        raise ArchiveError("with --skimmer, pass --output for the calibrated pair")
     if not (source and target.resolve() == source.resolve()):
-        refuse_overwrite([target], [data], writes=[".gz"])
+        refuse_overwrite([target], [data, *model_files(skimmer)], writes=[".gz"])
     if source and source.is_dir() and output:
         raise ArchiveError("an exported folder is calibrated in place; copy it first to keep the original")
-    opened = ModelSource(model, overrides)
-    loaded = opened.load(device)
+    opened = ModelSource(model, reading_overrides(overrides, skimmer, always_answer=False))
+    loaded = opened.load(Runtime(device_name(device)))
     examples = loaded.data.examples(str(data), holdout)
     if loaded.data.already_seen(examples).get(TRAINING, 0) > len(examples) / 2:
         raise ArchiveError(
             f"the model was trained on {data}, so it would come out too sure; use other data or --holdout"
         )
-    archive, errors = calibrated(loaded, opened.archive, examples)
+    archive, errors = calibrated(opened, loaded, examples)
     if source and source.is_dir():
         archive.write_folder(target)
     else:

@@ -5,6 +5,8 @@ import importlib
 from collections.abc import Iterable
 from types import ModuleType
 
+FULL_INSTALL = "install the full package in an environment of its own, with `pip install .` in the project's folder"
+
 
 class McError(Exception):
     """The base of every error that this package raises on purpose."""

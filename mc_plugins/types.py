@@ -12,6 +12,7 @@ Json: TypeAlias = dict[str, Any]
 Batch: TypeAlias = dict[str, Array]
 """A network's inputs by name. Every batch has `passage_mask` [batch, tokens] and `question_mask`."""
 
+_IMPOSSIBLE = -1e4
 
 DeviceName: TypeAlias = Any
 """A name such as `cuda:1`, a number, a `torch.device`, or None for the default."""
@@ -128,12 +129,17 @@ class Prediction:
     """The answers to one question, best first.
 
     `log_probability` is the best span's, before calibration, and `margin` is by how much its logits beat
-    those of no answer.
+    those of no answer. A record that could not be answered has an `error`, and an empty answer.
     """
 
     spans: tuple[Span, ...]
     log_probability: float
     margin: float
+    error: str | None = None
+
+    @classmethod
+    def of_nothing(cls, error: str | None = None) -> "Prediction":
+        return cls((Span.abstention(0.0),), _IMPOSSIBLE, _IMPOSSIBLE, error)
 
     @property
     def best(self) -> Span:

@@ -2,10 +2,13 @@ import os
 
 # Tests run side by side, and processes that each use every core slow one another many times over.
 os.environ["OMP_NUM_THREADS"] = "1"
+# Some tests import onnxruntime themselves.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import json
 import logging
 import signal
+import subprocess
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -22,6 +25,13 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MCRUN_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -73,6 +83,19 @@ def mcrun(capsys, monkeypatch):
     return run
 
 
+@pytest.fixture
+def run_without():
+    """Runs the command in a process in which these packages cannot be imported."""
+
+    def run(packages, *arguments, input=None):
+        program = f"import sys; sys.modules.update(dict.fromkeys({packages})); import mc_plugins.__main__"
+        command = [sys.executable, "-c", program, *map(str, arguments)]
+        done = subprocess.run(command, input=input, text=True, capture_output=True, check=False)
+        return Finished(done.returncode, done.stdout, done.stderr)
+
+    return run
+
+
 @pytest.fixture(scope="session")
 def tiny_run(tmp_path_factory):
     """A run of the model that has every part: gate, memory, attention. Tests must not change it."""
@@ -96,6 +119,17 @@ def exported_builtin(tmp_path_factory):
 @pytest.fixture(scope="session")
 def builtin():
     return mc_plugins.load("builtin", device="cpu")
+
+
+@pytest.fixture(scope="session")
+def builtin_on_torch():
+    return mc_plugins.load("builtin", device="cpu", backend="torch")
+
+
+@pytest.fixture(scope="session", params=["one_stage", "two_stages"])
+def reader(request, builtin):
+    """For what must hold however a text is read."""
+    return builtin if request.param == "one_stage" else mc_plugins.load("builtin", skimmer="builtin", device="cpu")
 
 
 @pytest.fixture

@@ -11,8 +11,9 @@ from pathlib import Path
 
 import torch
 
-from mc_plugins import testing
+from mc_plugins import Answerer, testing
 from mc_plugins.config.jsonnet import load_config
+from mc_plugins.inference.two_stage import TwoStage
 from mc_plugins.training.experiment import Experiment
 from mc_plugins.training.learner import Learner
 from mc_plugins.training.pieces import Collator
@@ -27,6 +28,24 @@ AWKWARD = FIXTURES / "awkward"
 MCRUN = [sys.executable, "-m", "mc_plugins"]
 
 BRIDGE = "The bridge opened in 1932. It is built of granite, and 4,000 people cross it each day."
+
+
+class FakeNetwork:
+    """A function from a batch to its logits, as a network."""
+
+    runs_on, max_rows, copies, on_cpu = "a test", None, 1, True
+
+    def __init__(self, logits_of):
+        self._logits_of = logits_of
+
+    def __call__(self, batch):
+        return self._logits_of(batch)
+
+
+def pair_of(skimmer, second, first=None):
+    return Answerer(
+        TwoStage(second.featurizer, second.network, second.decoding, skimmer=skimmer, first=first, second=second)
+    )
 
 
 def write_lines(path, records):

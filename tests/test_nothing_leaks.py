@@ -6,6 +6,9 @@ import re
 import subprocess
 import sys
 
+import os
+import subprocess
+import sys
 import pytest
 from samples import AWKWARD, quick_config, tiny_bert, write_lines
 
@@ -125,3 +128,11 @@ def test_edited_copies_of_a_passage_are_one_unless_they_are_a_template(copies, i
     featurizer = WordFeaturizer(RegexTokenizer(), min_word_count=1)
     featurizer.fit([Example(n, "?", f"{text} {n}") for n in range(copies)])
     assert ("hunter2" in featurizer.vocabulary.words) == is_kept
+
+
+@pytest.mark.parametrize("work", ["mc_plugins.load().answer('When?', 'In 1932.')", "mc_plugins.load(precision='int8')"])
+def test_onnxruntime_keeps_no_telemetry_and_the_environment_is_left_as_it_was(work, tmp_path):
+    program = f"import os, mc_plugins; {work}; assert 'ORT_DISABLE_TELEMETRY' not in os.environ"
+    bare = {"HOME": str(tmp_path), "MCRUN_CACHE": os.environ["MCRUN_CACHE"], "OMP_NUM_THREADS": "1"}
+    subprocess.run([sys.executable, "-c", program], env=bare, check=True)
+    assert not list(tmp_path.rglob("*onnxruntime*"))

@@ -8,7 +8,7 @@ from benchmarks.evidence.stored import RUNS
 from mc_plugins.config.jsonnet import find_config, load_config
 from mc_plugins.data.readers.labelled import checksum, read_dataset
 from mc_plugins.inference.evaluation import run_evaluation
-from mc_plugins.inference.loading import load_model
+from mc_plugins.inference.loading import load_on_torch
 from mc_plugins.inference.model_names import model_checksum
 from mc_plugins.runs.folder import RunFolder
 from mc_plugins.runs.names import EVALUATIONS, RUN, VALIDATION_SPANS
@@ -53,7 +53,7 @@ def has_answered_dev(run: RunFolder, target: Path) -> bool:
 
 def answer_dev(run: RunFolder, target: Path, device: str | None = None) -> None:
     """Stores the spans and scores of the run's best weights on SQuAD dev."""
-    model, dev = load_model(run.path, device=device), read_dataset(DEV).examples
+    model, dev = load_on_torch(run.path, device=device), read_dataset(DEV).examples
     evaluation = run_evaluation(model.predictor, dev, model.scoring)
     write_spans(target / DEV_SPANS, [each.best for each in evaluation.predictions])
     origin = {"data_sha256": checksum(dev), "model_sha256": model_checksum(run.path)}

@@ -7,80 +7,100 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
 from torch.utils import _pytree as pytree
 
 from mc_plugins.archive import SavedNetwork
 from mc_plugins.archive.tables import TableStorage
-from mc_plugins.backends.onnx_network import OnnxNetwork
-from mc_plugins.backends.onnx_weights import separate_weights
-from mc_plugins.backends.quantization import check_quantized, quantized
+from mc_plugins.backends.int8_layers import use_int8_layers
+from mc_plugins.backends.network import Network
+from mc_plugins.backends.onnx_network import MAP_PREFIX, OnnxNetwork
+from mc_plugins.backends.onnx_weights import Separated, separate_weights
+from mc_plugins.backends.quantization import quantized, survives_int8
+from mc_plugins.backends.samples import shaped_batches, varied_batches
 from mc_plugins.backends.torch_network import TorchNetwork, to_tensors
 from mc_plugins.backends.torch_weights import round_frozen_tables, saved_weights
 from mc_plugins.config import Registrable
 from mc_plugins.data import Featurizer
-from mc_plugins.errors import ArchiveError, McError, first_line, import_extra
+from mc_plugins.errors import ArchiveError, McError, first_line
 from mc_plugins.models import Model
 from mc_plugins.nn import SpanLogits
+from mc_plugins.nn.maps import collecting_maps
 from mc_plugins.types import Batch
 
-_TEXT = (
-    "The ferry to Holm leaves at 6.40 from the north pier, and carries 212 passengers. It was built in 1987 by "
-    "the yard at Lerwick. In winter a smaller boat takes its place, because the harbour is too shallow at low tide. "
-)
-_QUESTIONS = ("When was the ferry built?", "Why?", "How many passengers does the ferry to Holm carry on each trip?")
-# Rows, and characters of the longest passage. The first is traced, and the others test the trace.
-_SHAPES = ((2, 120), (1, 3), (3, 60), (5, 900))
 _TOLERANCE = 1e-3
 _CPU = torch.device("cpu")
 
 
 def export_network(model: Model, featurizer: Featurizer, int8: bool, storage: TableStorage) -> SavedNetwork:
-    """A model on the CPU as a graph that agrees with it. Its frozen tables are rounded to their storage."""
-    import_extra("onnx", "onnx")
-    import_extra("onnxruntime", "onnx")
+    """A model on the CPU as a graph that agrees with it. The model itself is changed, and of no more use."""
     if not featurizer.can_export:
-        raise ArchiveError(
-            f"a model on {type(featurizer).__name__} cannot be exported: export is for those on the 'words' featurizer"
-        )
+        raise ArchiveError(f"a model on {type(featurizer).__name__} cannot be exported to ONNX")
     round_frozen_tables(model, storage)
-    batches = [_sample_batch(featurizer, rows, characters) for rows, characters in _SHAPES]
-    calls = [(to_tensors(batch, _CPU),) for batch in batches]
-    try:
+    batches = shaped_batches(featurizer)
+    if not int8:
+        separated = separate_weights(_graph_of(model, batches), saved_weights(model, storage), keep_unused=True)
+        return SavedNetwork(featurizer.files(), separated.tensors, separated.graph, separated.graph_tensors)
+    originals = list(map(TorchNetwork(model, _CPU), batches))
+    if featurizer.prefers_int8:
+        use_int8_layers(model, [to_tensors(batch, _CPU) for batch in varied_batches(featurizer)])
+        separated = Separated(_graph_of(model, batches, is_exact=False), {}, {})
+    else:
         # The quantizer needs weights in the layout of the graph's operators. Unfolded, they stay as torch has them.
-        graph = _checked_graph(model, calls, fold_constants=int8)
-    except Exception as error:
-        reason = first_line(error)[:200]
-        raise ArchiveError(f"{_culprit(model, calls)} cannot be exported: {reason}") from error
-    if int8:
-        graph = quantized(graph)
-    separated = separate_weights(graph, saved_weights(model, storage), keep_unused=not int8)
+        graph = quantized(_graph_of(model, batches, fold_constants=True))
+        separated = separate_weights(graph, saved_weights(model, storage), keep_unused=False)
     saved = SavedNetwork(
-        featurizer.files(), separated.tensors, separated.graph, separated.graph_tensors, runs_on_torch=not int8
+        featurizer.files(), separated.tensors, separated.graph, separated.graph_tensors, runs_on_torch=False
     )
-    if int8:
-        check_quantized(OnnxNetwork.load(saved), TorchNetwork(model, _CPU), batches)
+    if not survives_int8(OnnxNetwork.load(saved), batches, originals):
+        raise ArchiveError("in int8 this model's probabilities move too far from those in fp32")
     return saved
 
 
-def _sample_batch(featurizer: Featurizer, rows: int, characters: int) -> Batch:
-    texts = [(_QUESTIONS[(row + rows) % 3], (_TEXT * 5)[: characters // (row + 1)]) for row in range(rows)]
-    return featurizer.collate([featurizer.windows(*map(featurizer.encode, pair))[0] for pair in texts])
+def agrees(network: Network, model: Model, featurizer: Featurizer, int8: bool) -> bool:
+    """Whether a graph that was exported earlier still computes what the model does."""
+    batches = shaped_batches(featurizer)
+    originals = list(map(TorchNetwork(model, _CPU), batches))
+    if int8:
+        return survives_int8(network, batches, originals)
+    return all(_is_close(network(batch), wanted) for batch, wanted in zip(batches, originals, strict=True))
+
+
+def _graph_of(model: Model, batches: Sequence[Batch], fold_constants: bool = False, is_exact: bool = True) -> bytes:
+    calls = [(to_tensors(batch, _CPU),) for batch in batches]
+    try:
+        return _checked_graph(model, calls, fold_constants, is_exact)
+    except Exception as error:
+        reason = first_line(error)[:200]
+        culprit = _culprit(model, calls) if is_exact else type(model).__name__
+        raise ArchiveError(f"{culprit} cannot be exported: {reason}") from error
 
 
 class _Flat(nn.Module):
-    """A part with its nested arguments and results as flat tensors, which is all that the tracer takes."""
+    """A part with its nested arguments and results as flat tensors, which is all that the tracer takes.
+
+    The maps that it offers follow its results.
+    """
 
     def __init__(self, part: nn.Module, structure: pytree.TreeSpec) -> None:
         super().__init__()
         self.part = part
         self.structure = structure
+        self.map_names: list[str] = []
 
     def forward(self, *tensors: Tensor) -> tuple[Tensor, ...]:
-        return tuple(pytree.tree_leaves(self.part(*pytree.tree_unflatten(tensors, self.structure))))
+        maps: dict[str, Tensor] = {}
+        with collecting_maps(maps):
+            results = self.part(*pytree.tree_unflatten(tensors, self.structure))
+        self.map_names = list(maps)
+        return *pytree.tree_leaves(results), *maps.values()
 
 
-def _checked_graph(part: nn.Module, calls: Sequence[tuple[Any, ...]], fold_constants: bool = False) -> bytes:
+def _checked_graph(
+    part: nn.Module, calls: Sequence[tuple[Any, ...]], fold_constants: bool = False, is_exact: bool = True
+) -> bytes:
+    """The first call is traced. The graph must then give torch's shapes for all, and its values too if `is_exact`."""
     tensors, structure = pytree.tree_flatten(calls[0])
     first = calls[0][0]
     names = list(first) if isinstance(first, Mapping) else [f"input{index}" for index in range(len(tensors))]
@@ -88,34 +108,39 @@ def _checked_graph(part: nn.Module, calls: Sequence[tuple[Any, ...]], fold_const
     buffer: Any = io.BytesIO()
     # The newer exporter freezes sequence lengths without a word, so the tracing one is used.
     with torch.no_grad(), warnings.catch_warnings(action="ignore"):
+        expected = [flat(*pytree.tree_leaves(call)) for call in calls]
         free = {
             name: {axis: f"{name}_{axis}" for axis in _free_axes(name, x)}
             for name, x in zip(names, tensors, strict=True)
         }
+        output_names = [*SpanLogits._fields, *(MAP_PREFIX + name for name in flat.map_names)]
         torch.onnx.export(
             flat,
             tuple(tensors),
             buffer,
             input_names=names,
-            output_names=list(SpanLogits._fields) if isinstance(part, Model) else None,
+            output_names=output_names if isinstance(part, Model) else None,
             dynamic_axes=free,
             opset_version=18,
             do_constant_folding=fold_constants,
             dynamo=False,
         )
-        run = OnnxNetwork(buffer.getvalue(), {}).run
-        for call in calls:
-            leaves = pytree.tree_leaves(call)
-            outputs = run({name: x.contiguous().numpy() for name, x in zip(names, leaves, strict=True)})
-            for got, wanted in zip(outputs, flat(*leaves), strict=True):
-                if got.shape != wanted.shape or not np.allclose(got, wanted.numpy(), _TOLERANCE, _TOLERANCE):
-                    raise McError("its graph gives other values than torch at another batch size or length")
+    run = OnnxNetwork(buffer.getvalue(), {}).run
+    for call, results in zip(calls, expected, strict=True):
+        outputs = run({name: x.contiguous().numpy() for name, x in zip(names, pytree.tree_leaves(call), strict=True)})
+        for got, wanted in zip(outputs, results, strict=True):
+            if got.shape != wanted.shape or (is_exact and not _is_close(got, wanted.numpy())):
+                raise McError("its graph gives other values than torch at another batch size or length")
     return buffer.getvalue()
+
+
+def _is_close(got: ArrayLike, wanted: ArrayLike) -> bool:
+    return np.allclose(got, wanted, _TOLERANCE, _TOLERANCE)
 
 
 def _free_axes(name: str, tensor: Tensor) -> range:
     """Rows and tokens. The width of features, and a word's characters, are fixed."""
-    return range(1 if name.endswith("_ids") else min(2, tensor.ndim - tensor.is_floating_point()))
+    return range(1 if name == "character_ids" else min(2, tensor.ndim - tensor.is_floating_point()))
 
 
 def _culprit(model: nn.Module, calls: Sequence[tuple[Any, ...]]) -> str:

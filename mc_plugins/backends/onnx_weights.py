@@ -2,15 +2,15 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+import onnx
 
 from mc_plugins.archive import Archive
 from mc_plugins.archive.format import WEIGHTS
 from mc_plugins.archive.tables import ROW_SCALES, unscaled
 from mc_plugins.archive.tensors import content_key
-from mc_plugins.errors import import_extra
 from mc_plugins.types import Array
 
 
@@ -24,14 +24,13 @@ class Separated(NamedTuple):
 
 def separate_weights(graph: bytes, weights: Mapping[str, Array], keep_unused: bool) -> Separated:
     """Each initializer that equals one of the saved `weights` becomes a reference to it."""
-    onnx = import_extra("onnx", "onnx")
     model = onnx.load_from_string(graph)
     floats = {name: array for name, array in unscaled(weights).items() if array.dtype.kind == "f"}
     names = {content_key(array.astype(np.float32)): name for name, array in floats.items()}
     graph_tensors: dict[str, str] = {}
     for initializer in list(model.graph.initializer):
         if name := names.get(content_key(onnx.numpy_helper.to_array(initializer))):
-            graph_tensors |= _refer_to(onnx, model.graph, initializer.name, name, weights)
+            graph_tensors |= _refer_to(model.graph, initializer.name, name, weights)
             model.graph.initializer.remove(initializer)
 
     tensors = {name: array for name, array in weights.items() if keep_unused or name in graph_tensors.values()}
@@ -50,7 +49,7 @@ def with_tensor_places(archive: Archive) -> Archive:
     for name, network in archive.networks.items():
         if not network.graph_tensors:
             continue
-        model = import_extra("onnx", "onnx").load_from_string(network.graph)
+        model = onnx.load_from_string(network.graph)
         for initializer in model.graph.initializer:
             if initializer.name in network.graph_tensors:
                 place = places[name][network.graph_tensors[initializer.name]]
@@ -61,7 +60,7 @@ def with_tensor_places(archive: Archive) -> Archive:
     return dataclasses.replace(archive, networks=networks)
 
 
-def _refer_to(onnx: Any, graph: Any, value: str, tensor: str, weights: Mapping[str, Array]) -> dict[str, str]:
+def _refer_to(graph: onnx.GraphProto, value: str, tensor: str, weights: Mapping[str, Array]) -> dict[str, str]:
     """The initializers from which the graph gets that value. A compact table needs nodes that widen it too."""
     if weights[tensor].dtype == np.float32:
         return {value: tensor}

@@ -1,4 +1,4 @@
-"""Turning an ONNX graph's weights into int8, and checking that its answers survive."""
+"""Turning a recurrent model's graph into int8, and checking that any model's answers survive that."""
 
 import logging
 import tempfile
@@ -6,18 +6,23 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import onnx
 import torch
 
 from mc_plugins.backends.network import Network
-from mc_plugins.errors import ArchiveError, import_extra
+from mc_plugins.backends.no_telemetry import import_onnxruntime
 from mc_plugins.sources.muting import muted
 from mc_plugins.types import Array, Batch
 
-_TOLERANCE = 0.35
+_MOST_CHANGE_IN_A_PROBABILITY = 0.35
+# Where a model is unsure of everything, only its logits show a graph to be wrong.
+_MOST_ERROR_IN_DEVIATIONS = 0.3
 
 
 def quantized(graph: bytes) -> bytes:
-    quantization = import_extra("onnxruntime.quantization", "onnx")
+    import_onnxruntime()
+    from onnxruntime import quantization
+
     with tempfile.TemporaryDirectory() as folder, muted(logging.getLogger()):  # It logs advice to the root logger.
         source, target = Path(folder, "fp32.onnx"), Path(folder, "int8.onnx")
         source.write_bytes(_with_lstms_untied(graph))
@@ -28,7 +33,7 @@ def quantized(graph: bytes) -> bytes:
 
 def _with_lstms_untied(graph: bytes) -> bytes:
     """onnxruntime's quantizer reshapes an LSTM's weights in place, which breaks a second LSTM that shares them."""
-    model = import_extra("onnx", "onnx").load_from_string(graph)
+    model = onnx.load_from_string(graph)
     tensors = {tensor.name: tensor for tensor in model.graph.initializer}
     for node in model.graph.node:
         if node.op_type == "Identity" and node.input[0] in tensors:
@@ -41,12 +46,19 @@ def _with_lstms_untied(graph: bytes) -> bytes:
     return model.SerializeToString()
 
 
-def check_quantized(network: Network, original: Network, batches: Sequence[Batch]) -> None:
-    def softmax(logits: Array, mask: Array) -> Array:
-        return torch.softmax(torch.from_numpy(np.where(mask, logits, -np.inf)), -1).numpy()
-
-    for batch in batches:
+def survives_int8(network: Network, batches: Sequence[Batch], originals: Sequence[tuple[Array, Array]]) -> bool:
+    """`originals` has the logits that the model gave for each batch in fp32."""
+    errors, logits, changes = [], [], []
+    for batch, original in zip(batches, originals, strict=True):
         mask = batch["passage_mask"]
-        for got, wanted in zip(network(batch), original(batch), strict=True):
-            if not np.abs(softmax(got, mask) - softmax(wanted, mask)).max() <= _TOLERANCE:
-                raise ArchiveError("in int8 this model's probabilities move too far; export it without --int8")
+        for got, wanted in zip(network(batch), original, strict=True):
+            errors.append((got - wanted)[mask])
+            logits.append(wanted[mask])
+            changes.append(np.abs(_softmax(got, mask) - _softmax(wanted, mask)).max())
+    error = np.sqrt(np.mean(np.concatenate(errors) ** 2))
+    is_near = error <= _MOST_ERROR_IN_DEVIATIONS * np.concatenate(logits).std()
+    return bool(is_near and np.max(changes) <= _MOST_CHANGE_IN_A_PROBABILITY)
+
+
+def _softmax(logits: Array, mask: Array) -> Array:
+    return torch.softmax(torch.from_numpy(np.where(mask, logits, -np.inf)), -1).numpy()

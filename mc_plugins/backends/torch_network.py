@@ -1,5 +1,6 @@
 """A torch model behind the predictor's numpy interface."""
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,6 +11,7 @@ from mc_plugins.archive import SavedNetwork
 from mc_plugins.archive.tables import unscaled
 from mc_plugins.backends.hardware import autocast, choose_device, choose_precision, full_fp32
 from mc_plugins.backends.network import Network
+from mc_plugins.backends.runtime import Runtime
 from mc_plugins.backends.torch_weights import as_tensors, load_state
 from mc_plugins.config import build
 from mc_plugins.errors import ArchiveError
@@ -21,10 +23,15 @@ from mc_plugins.types import Array, Batch, Inputs
 class TorchNetwork:
     """The model must be on the device. Moving it, even to where it is, gives cuDNN's weights new memory."""
 
+    max_rows: int | None = None
+    copies = 1
+
     def __init__(self, model: Model, device: torch.device, precision: str = "fp32") -> None:
         self.model = model.eval()
         self.device = device
         self.precision = precision
+        self.runs_on = f"torch {precision}"
+        self._process = os.getpid()
 
     @property
     def on_cpu(self) -> bool:
@@ -36,6 +43,8 @@ class TorchNetwork:
 
     def logits(self, batch: Mapping[str, Tensor]) -> Tensor:
         """[2, batch, tokens], on the device and without waiting for it."""
+        if os.getpid() != self._process:  # In a forked child, OpenMP would wait for ever for its parent's threads.
+            torch.set_num_threads(1)
         with torch.inference_mode(), autocast(self.device, self.precision), full_fp32(self.device):
             return torch.stack([side.float() for side in self.model(batch)])
 
@@ -46,13 +55,11 @@ class TorchNetwork:
         return start, end, {name: values.cpu().numpy() for name, values in maps.items()}
 
 
-def load_network(
-    spec: Any, inputs: Inputs, saved: SavedNetwork | None, device: str | None, precision: str, threads: int | None
-) -> TorchNetwork:
-    """Builds a trained model. Unless it was `saved`, it must come pretrained. torch's `threads` are the process's."""
-    if threads:
-        torch.set_num_threads(threads)
-    chosen = choose_device(device)
+def load_network(spec: Any, inputs: Inputs, saved: SavedNetwork | None, runtime: Runtime) -> TorchNetwork:
+    """Builds a trained model. Unless it was `saved`, it must come pretrained."""
+    if runtime.torch_threads:
+        torch.set_num_threads(runtime.torch_threads)
+    chosen = choose_device(runtime.device)
     with torch.random.fork_rng([]):  # Initial weights are drawn, and the caller's random numbers must not shift.
         model = build(Model, spec, "model", inputs=inputs)
     if saved:
@@ -62,11 +69,11 @@ def load_network(
             f"this transformer is not trained for extractive QA (it lacks {model.untrained_weights[0]}); "
             "train it with the 'transformer' config"
         )
-    return TorchNetwork(model.to(chosen), chosen, choose_precision(precision, chosen))
+    return TorchNetwork(model.to(chosen), chosen, choose_precision(runtime.precision or "fp32", chosen))
 
 
 def torch_model(network: Network) -> Model:
-    """The model of a network that was loaded `on_torch`."""
+    """The model of a network that was loaded on torch."""
     assert isinstance(network, TorchNetwork)
     return network.model
 

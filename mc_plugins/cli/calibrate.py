@@ -14,6 +14,7 @@ def calibrate(
     model: options.ModelName,
     data: options.DataPath,
     output: Annotated[Path | None, typer.Option(help="Write a calibrated model.tar.gz here, and leave MODEL.")] = None,
+    skimmer: options.Skimmer = None,
     holdout: options.Holdout = False,
     overrides: options.Overrides = None,
     device: options.Device = None,
@@ -22,4 +23,6 @@ def calibrate(
 ) -> None:
     """Fit a model's score, and its no-answer threshold, to held-out data."""
     changes = options.merged(overrides, {"dataset_reader.encoding": encoding})
-    print_json(api.calibrate(model, data, output=output, overrides=changes, holdout=holdout, device=device))
+    print_json(
+        api.calibrate(model, data, output=output, skimmer=skimmer, overrides=changes, holdout=holdout, device=device)
+    )

@@ -28,7 +28,10 @@ def explain(
         Path | None, typer.Option(help="Default: explanation.html; for JSON, standard output.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Write JSON instead of HTML.")] = False,
+    skimmer: options.Skimmer = None,
+    always_answer: options.AlwaysAnswer = False,
     device: options.Device = None,
+    backend: options.Backend = None,
     encoding: options.Encoding = None,
     include_package: options.IncludePackage = None,
 ) -> None:
@@ -39,9 +42,9 @@ def explain(
         raise ConfigError("give the passage as a FILE or with --context, and not both")
     as_json = as_json or (output_file is not None and output_file.suffix.lower() == ".json")
     output_file = output_file or (None if as_json else Path("explanation.html"))
-    refuse_overwrite([output_file], [file or "", *model_files(model)])
+    refuse_overwrite([output_file], [file or "", *model_files(model, skimmer)])
     passage = read_text(file, encoding) if file else from_system(context or "")
-    answerer = api.load(model, device=device)
+    answerer = api.load(model, skimmer=skimmer, always_answer=always_answer, device=device, backend=backend)
     explanations = [answerer.explain(from_system(each), passage) for each in question]
     with destination(output_file) as output:
         output.write(json_line(explanations) + "\n" if as_json else explanation_page(explanations))

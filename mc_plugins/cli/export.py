@@ -8,6 +8,7 @@ import typer
 
 from mc_plugins.archive.tables import TableStorage
 from mc_plugins.cli import options
+from mc_plugins.inference.loading import reading_overrides
 
 logger = logging.getLogger(__name__)
 
@@ -16,8 +17,11 @@ def export(
     model: options.ModelName,
     folder: Annotated[Path, typer.Argument(help="The folder to write, which then is a MODEL.")],
     int8: Annotated[
-        bool, typer.Option("--int8", help="Quantize the weights: faster, and slightly less exact.")
-    ] = False,
+        bool | None,
+        typer.Option(help="Quantize the weights: faster, and slightly less exact. Default: only a transformer's."),
+    ] = None,
+    skimmer: options.Skimmer = None,
+    always_answer: options.AlwaysAnswer = False,
     frozen_tables: Annotated[
         TableStorage | None,
         typer.Option(help="How to store word vectors and other frozen tables. Default: as the model has them."),
@@ -27,5 +31,5 @@ def export(
     """Write a model as ONNX, to run on onnxruntime without torch."""
     from mc_plugins.inference.saving import export_model
 
-    export_model(model, folder, int8, frozen_tables)
+    export_model(model, folder, int8, frozen_tables, reading_overrides(None, skimmer, always_answer))
     logger.info("wrote %s, and checked it against torch at other batch sizes and lengths", folder)

@@ -29,9 +29,11 @@ from mc_plugins.cli.score import score
 from mc_plugins.cli.serve import serve
 from mc_plugins.cli.sweep import sweep
 from mc_plugins.cli.train import train
-from mc_plugins.errors import McError, TrainingInterruptedError
+from mc_plugins.errors import FULL_INSTALL, McError, TrainingInterruptedError
 from mc_plugins.training.processes.children import follow_parent
 from mc_plugins.version import VERSION
+
+_NOT_IN_SLIM = ("torch", "spacy", "onnx", "_jsonnet", "pooch", "tensorboardX")
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for group in (
@@ -83,6 +85,10 @@ def main() -> None:
         sys.exit(128 + error.signal_number)
     except McError as error:
         _fail(str(error))
+    except ModuleNotFoundError as error:
+        if error.name not in _NOT_IN_SLIM:
+            raise
+        _fail(f"this needs {error.name}, which is not installed; {FULL_INSTALL}")
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
 

@@ -21,7 +21,9 @@ def _include(names: list[str] | None) -> list[str] | None:
 
 ModelName = Annotated[
     str,
-    typer.Argument(metavar="MODEL", help="A run folder, a model.tar.gz, an exported folder, builtin or hf://NAME."),
+    typer.Argument(
+        metavar="MODEL", help="A run folder, a model.tar.gz, an exported folder, builtin, careful or hf://NAME."
+    ),
 ]
 DataPath = Annotated[str, typer.Argument(metavar="DATA", help="SQuAD, JSON lines, MRQA, CSV, TSV, xlsx or Parquet.")]
 Overrides = Annotated[
@@ -40,7 +42,15 @@ Device = Annotated[
     str | None,
     typer.Option(help="cpu, cuda, cuda:N or mps; to train, also cuda:N,M. Default: cuda if it is there, else cpu."),
 ]
-Precision = Annotated[str, typer.Option(help="fp32, bf16, fp16, or auto for the fastest that the hardware has.")]
+Precision = Annotated[
+    str | None,
+    typer.Option(help="fp32, bf16, fp16, int8 or auto. Default: int8 for a transformer on a CPU, else fp32."),
+]
+Backend = Annotated[str | None, typer.Option(help="onnxruntime or torch. Default: onnxruntime on a CPU, if it can.")]
+Skimmer = Annotated[
+    str | None, typer.Option(metavar="MODEL", help="A faster model that picks the sentences for MODEL to read.")
+]
+AlwaysAnswer = Annotated[bool, typer.Option("--always-answer", help="Give the best span, and never abstain.")]
 TrainingPrecision = Annotated[
     str | None, typer.Option(help="fp32, bf16 or fp16. Default: bf16 where the hardware has it, else fp32.")
 ]

@@ -9,15 +9,16 @@ from typing import Annotated
 
 import typer
 
+from mc_plugins.backends.runtime import DEFAULT_BATCH_SIZE, Runtime
 from mc_plugins.cli import options
 from mc_plugins.cli.output import destination
 from mc_plugins.data.readers.answers.answer_tables import TABLE_ENDINGS, AnswerTable
 from mc_plugins.data.readers.chunks import chunks, with_pauses
 from mc_plugins.data.readers.fields import Row
 from mc_plugins.errors import ConfigError
-from mc_plugins.inference.loading import load_model
+from mc_plugins.inference.loading import load_model, reading_overrides
 from mc_plugins.inference.model_names import model_files
-from mc_plugins.inference.predictor import DEFAULT_BATCH_SIZE, check_top_k
+from mc_plugins.inference.predictor import check_top_k
 from mc_plugins.inference.records import answer_rows
 from mc_plugins.runs.outputs import refuse_overwrite
 from mc_plugins.sources.json_text import json_line
@@ -40,24 +41,28 @@ def predict(
     batch_size: options.BatchSize = DEFAULT_BATCH_SIZE,
     top_k: Annotated[int | None, typer.Option(min=1, help="Also list this many answers, best first.")] = None,
     max_span_tokens: options.MaxSpanTokens = None,
+    skimmer: options.Skimmer = None,
+    always_answer: options.AlwaysAnswer = False,
     retrieve: options.Retrieve = None,
     shard: Annotated[str, typer.Option(metavar="I/N", help="Answer records I, I + N, I + 2N ..., from 0.")] = "0/1",
     overrides: options.Overrides = None,
     device: options.Device = None,
-    precision: options.Precision = "fp32",
+    precision: options.Precision = None,
+    backend: options.Backend = None,
     encoding: options.Encoding = None,
     include_package: options.IncludePackage = None,
 ) -> None:
     """Answer questions: one JSON line for each record, in order, or the input as a table with its answers."""
     check_top_k(top_k or 1)
     first, step = _parse_shard(shard)
-    refuse_overwrite([output_file or Path("/dev/stdout")], [source, *model_files(model)], TABLE_ENDINGS)
+    refuse_overwrite([output_file or Path("/dev/stdout")], [source, *model_files(model, skimmer)], TABLE_ENDINGS)
     flags = {
         "dataset_reader.encoding": encoding,
         "decoding.max_span_tokens": max_span_tokens,
         "decoding.retrieve": retrieve,
     }
-    loaded = load_model(model, options.merged(overrides, flags), device, precision, batch_size)
+    changes = reading_overrides(options.merged(overrides, flags), skimmer, always_answer)
+    loaded = load_model(model, changes, Runtime(device, precision, backend, batch_size))
     rows = loaded.data.reader(source).rows(source)
     rows = (row for row in rows if row.number is None or (row.number - 1) % step == first)
     written = bad = 0

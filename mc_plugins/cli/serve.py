@@ -5,11 +5,14 @@ from typing import Annotated
 
 import typer
 
+from mc_plugins.backends.cores import usable_cores
+from mc_plugins.backends.runtime import DEFAULT_BATCH_SIZE, Runtime
 from mc_plugins.cli import options
 from mc_plugins.errors import ConfigError, import_extra
-from mc_plugins.inference.loading import ModelSource
-from mc_plugins.inference.predictor import DEFAULT_BATCH_SIZE, Predictor
-from mc_plugins.training.processes.children import usable_cores
+from mc_plugins.inference.loading import load_model, reading_overrides
+from mc_plugins.inference.predictor import Predictor
+
+_WORKERS_ON_TORCH = 2
 
 
 def serve(
@@ -27,22 +30,25 @@ def serve(
     ] = None,
     workers: Annotated[
         int | None,
-        typer.Option(min=1, help="Copies of the model that share a CPU's cores. Default: 2, or 1 on one core."),
+        typer.Option(min=1, help="Threads that answer side by side. Default: one a core; on torch, 2 at most."),
     ] = None,
     batch_size: options.BatchSize = DEFAULT_BATCH_SIZE,
+    skimmer: options.Skimmer = None,
+    always_answer: options.AlwaysAnswer = False,
     retrieve: options.Retrieve = None,
     overrides: options.Overrides = None,
     device: options.Device = None,
-    precision: options.Precision = "fp32",
+    precision: options.Precision = None,
+    backend: options.Backend = None,
     include_package: options.IncludePackage = None,
 ) -> None:
     """Answer over HTTP, with a page to try at /. If MCRUN_TOKEN is set, requests need it as a bearer token."""
     token = os.environ.get("MCRUN_TOKEN")
     if token is not None and not token.strip():
         raise ConfigError("MCRUN_TOKEN is empty; give it a secret, or unset it to serve without one")
-    # The threads of one copy wait for one another whenever the event loop takes a core. Separate copies do not.
-    count = workers or min(2, usable_cores())
-    threads = None if "OMP_NUM_THREADS" in os.environ else max(1, usable_cores() // count)
+    # On torch, the threads of one worker wait for one another whenever the event loop takes a core.
+    threads = None if "OMP_NUM_THREADS" in os.environ else max(1, usable_cores() // (workers or _WORKERS_ON_TORCH))
+    runtime = Runtime(device, precision, backend, batch_size, threads)
     for module in ("fastapi", "uvicorn", "prometheus_client"):
         import_extra(module, "serve")
     from mc_plugins.server.app import Limits, create_app
@@ -50,18 +56,16 @@ def serve(
     from mc_plugins.server.origins import Access, is_loopback
 
     with bind(host, port) as listener:
-        changes = options.merged(overrides, {"decoding.retrieve": retrieve})
-        predictors = _predictors(ModelSource(model, changes), count, device, precision, batch_size, threads)
+        changes = reading_overrides(options.merged(overrides, {"decoding.retrieve": retrieve}), skimmer, always_answer)
+        predictor = load_model(model, changes, runtime).predictor
         origins = [origin.lower().rstrip("/") for origin in allow_origin or ()]
         access = Access(token, is_loopback(listener.getsockname()[0]), [host, *(allow_host or ())], origins)
-        run(create_app(predictors, Limits(max_body_bytes, max_queue, max_answers), access), listener)
+        limits = Limits(max_body_bytes, max_queue, max_answers)
+        run(create_app(predictor, _worker_count(predictor, workers), limits, access), listener)
 
 
-def _predictors(
-    source: ModelSource, count: int, device: str | None, precision: str, batch_size: int, threads: int | None
-) -> list[Predictor]:
-    """A GPU gets one copy, since a second would only take turns with it."""
-    predictors = [source.load(device, precision, batch_size, threads).predictor]
-    while len(predictors) < count and predictors[0].network.on_cpu:
-        predictors.append(source.load(device, precision, batch_size, threads).predictor)
-    return predictors
+def _worker_count(predictor: Predictor, wanted: int | None) -> int:
+    """A GPU gets one, since a second would only take turns with it."""
+    if not predictor.network.on_cpu:
+        return 1
+    return wanted or max(predictor.network.copies, min(_WORKERS_ON_TORCH, usable_cores()))

@@ -7,8 +7,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import _jsonnet
-
 from mc_plugins.config.overrides import apply_overrides
 from mc_plugins.errors import ConfigError, near_miss
 from mc_plugins.sources.locations import CONFIGS, local_path
@@ -76,6 +74,8 @@ def _import(folder: str, name: str) -> tuple[str, bytes]:
 
 
 def _evaluate(label: str, source: str) -> Json:
+    import _jsonnet
+
     label = from_system(label)
     environment = {from_system(key): from_system(value) for key, value in os.environ.items()}
     try:

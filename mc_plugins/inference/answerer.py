@@ -1,22 +1,46 @@
 """The object that `mc_plugins.load` returns."""
 
+import functools
+import pickle
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from mc_plugins.data.readers.fields import FieldNames, question_of
+from mc_plugins.backends.runtime import Runtime
+from mc_plugins.data.readers.chunks import chunks
+from mc_plugins.data.readers.fields import FieldNames, Row, question_of
+from mc_plugins.data.readers.in_memory import LABEL, InMemoryReader, plain_record
 from mc_plugins.errors import DataError
 from mc_plugins.inference.explanation import EXPLAINED_ANSWERS, explain
+from mc_plugins.inference.loading import ModelSource
 from mc_plugins.inference.pipeline import as_in_pipeline
-from mc_plugins.inference.predictor import Predictor
-from mc_plugins.inference.records import span_json
+from mc_plugins.inference.predictor import Predictor, check_top_k
+from mc_plugins.inference.records import question_or_problem, span_json
 from mc_plugins.types import Json, Prediction, Question, Span
+
+_MODELS_KEPT_FOR_COPIES = 2
 
 
 class Answerer:
-    """Answers questions. A context is a text of any length, or a list of texts to rank answers across."""
+    """Answers questions. A context is a text of any length, or a list of texts to rank answers across.
 
-    def __init__(self, predictor: Predictor) -> None:
-        self.predictor = predictor
+    It is pickled as its `origin`, from which a copy loads its own predictor when it is first asked.
+    """
+
+    def __init__(self, predictor: Predictor, origin: tuple[ModelSource, Runtime] | None = None) -> None:
+        self._predictor: Predictor | None = predictor
+        self._origin = origin
+        self._pickled_origin = b""
+
+    def __getstate__(self) -> Json:
+        if not self._origin and not self._pickled_origin:
+            raise pickle.PicklingError("only an Answerer that mc_plugins.load returned can be pickled")
+        self._pickled_origin = self._pickled_origin or pickle.dumps(self._origin)
+        return {"_predictor": None, "_origin": None, "_pickled_origin": self._pickled_origin}
+
+    @property
+    def predictor(self) -> Predictor:
+        self._predictor = self._predictor or _predictor_from(self._pickled_origin)
+        return self._predictor
 
     def answer(self, question: str, context: str | Sequence[str]) -> Span:
         return self.answers(question, context, top_k=1)[0]
@@ -25,9 +49,25 @@ class Answerer:
         """Answers that neither overlap nor repeat one another, best first."""
         return list(next(self.predictor.answer_all([_question(question, context)], top_k)).spans)
 
-    def stream(self, records: Iterable[Mapping[str, Any]], top_k: int = 1) -> Iterator[Prediction]:
-        """Answers records like those of `mcrun predict`, in batches and in order. A bad one raises `DataError`."""
-        return self.predictor.answer_all(map(_question_of_record, records), top_k)
+    def stream(self, records: Iterable[Any], top_k: int = 1, *, skip_errors: bool = False) -> Iterator[Prediction]:
+        """Answers records like those of `mcrun predict`, or the rows of a pandas table, in batches and in order.
+
+        A bad one raises `DataError` in its turn. With `skip_errors` it gets an empty answer, with an `error`.
+        """
+        rows = InMemoryReader(records).parse(LABEL)
+        return self._answer_rows(rows, check_top_k(top_k), skip_errors)
+
+    def _answer_rows(self, rows: Iterable[Row], top_k: int, skip_errors: bool) -> Iterator[Prediction]:
+        for chunk in chunks(rows):
+            asked = [question_or_problem(row) for row in chunk]
+            predictions = self.predictor.answer_all((each for each in asked if isinstance(each, Question)), top_k)
+            for row, each in zip(chunk, asked, strict=True):
+                if isinstance(each, Question):
+                    yield next(predictions)
+                elif skip_errors:
+                    yield Prediction.of_nothing(each)
+                else:
+                    raise DataError(f"{row.where}: {each}")
 
     def explain(self, question: str, context: str) -> Json:
         """What `mcrun explain --json` gives for one question."""
@@ -68,9 +108,16 @@ class Answerer:
         return results[0] if len(results) == 1 else results
 
 
+@functools.lru_cache(maxsize=_MODELS_KEPT_FOR_COPIES)
+def _predictor_from(pickled_origin: bytes) -> Predictor:
+    """A pool of processes sends a copy with each task, and they share what the first has loaded."""
+    source, runtime = pickle.loads(pickled_origin)
+    return source.load(runtime).predictor
+
+
 def _question(question: str, context: str | Sequence[str]) -> Question:
     return question_of({"question": question, "contexts" if isinstance(context, list | tuple) else "context": context})
 
 
 def _question_of_record(record: Any) -> Question:
-    return question_of(FieldNames().fields(dict(record) if isinstance(record, Mapping) else record))
+    return question_of(FieldNames().fields(plain_record(record)))

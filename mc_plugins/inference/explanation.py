@@ -4,32 +4,38 @@ import numpy as np
 
 from mc_plugins.data.text.capitals import normalize_passage, normalize_question
 from mc_plugins.errors import DataError
-from mc_plugins.inference.predictor import Predictor
+from mc_plugins.inference.predictor import Predictor, read_to_the_end
+from mc_plugins.inference.probabilities import TokenChances, on_tokens, probabilities_of
 from mc_plugins.inference.records import span_json
+from mc_plugins.inference.two_stage import TwoStage, TwoStageJob
 from mc_plugins.scoring.spans import log_sum_exp
 from mc_plugins.types import Array, Json, Prediction, Question
 
 EXPLAINED_ANSWERS = 5
+_NO_TOKEN = "the model finds no token in this question or passage"
 
 
 def explain(predictor: Predictor, question: Question, prediction: Prediction) -> Json:
     """The maps of the window that holds the best span. Offsets are into the whole passage, in code points."""
     best = next((span for span in prediction.spans if span.start is not None), None)
     if best is None or best.start is None or best.passage is None:
-        raise DataError("the model finds no token in this question or passage")
-    featurizer, passage = predictor.featurizer, question.passages[best.passage]
+        raise DataError(_NO_TOKEN)
+    shown = predictor.first if isinstance(predictor, TwoStage) and predictor.first else predictor
+    featurizer, passage = shown.featurizer, question.passages[best.passage]
     normal = normalize_passage(passage)
     normal_question = normalize_question(question.text, (normalize_passage(each).text for each in question.passages))
     asked, first = featurizer.encode(normal_question.text), normal.rewritten(best.start, best.start)[0]
-    window = next(
-        window
-        for window in featurizer.windows(asked, featurizer.encode(normal.text))
-        if first < window.offsets[window.owned[1] - 1, 1]
-    )
+    windows = featurizer.windows(asked, featurizer.encode(normal.text))
+    if not windows:
+        raise DataError(_NO_TOKEN)
+    window = next((each for each in windows if first < each.offsets[each.owned[1] - 1, 1]), windows[-1])
     batch, tokens, words = featurizer.collate([window]), len(window), len(window.question)
-    start, end, maps = predictor.network.with_maps(batch)
+    start, end, maps = shown.network.with_maps(batch)
     for name, logits in (("start probability", start), ("end probability", end)):
         maps[name] = np.exp(logits[:, :tokens] - log_sum_exp(logits[:, :tokens]))
+    if isinstance(predictor, TwoStage):
+        of_skimmer = {f"skimmer's {name}": each for name, each in maps.items()} if predictor.first else {}
+        maps = _second_stage_maps(predictor, question, best.passage, window.offsets) | of_skimmer
     return {
         "question": question.text,
         "context": passage,
@@ -39,6 +45,18 @@ def explain(predictor: Predictor, question: Question, prediction: Prediction) ->
         "token_maps": {name: _rounded(each[0, :tokens]) for name, each in maps.items() if each.ndim == 2},
         "attention_maps": {name: _rounded(each[0, :tokens, :words]) for name, each in maps.items() if each.ndim == 3},
     }
+
+
+def _second_stage_maps(pair: TwoStage, question: Question, passage: int, offsets: Array) -> dict[str, Array]:
+    """What was read of these tokens, and the probabilities of both models together."""
+    job = pair.prepare(question)
+    assert isinstance(job, TwoStageJob)
+    read_to_the_end([job])
+    is_read = sum((offsets[:, 1] > start) & (offsets[:, 0] < end) for start, end in job.excerpts[passage].runs)
+    tokens = probabilities_of(pair.readings(job), pair.decoding.no_answer).passages[passage]
+    in_sight = (tokens.offsets[:, 1] > offsets[0, 0]) & (tokens.offsets[:, 0] < offsets[-1, 1])
+    start, end = on_tokens(TokenChances(tokens.offsets[in_sight], tokens.chances[in_sight]), offsets).T
+    return {"read closely": np.array([is_read]), "start probability": start[None], "end probability": end[None]}
 
 
 def _rounded(values: Array) -> object:

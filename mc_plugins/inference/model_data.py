@@ -43,9 +43,9 @@ class ModelData:
             return own
         return own if is_file(path) and not _can_start(automatic, path) and _can_start(own, path) else automatic
 
-    def examples(self, path: str, holdout: bool = False) -> list[Example]:
+    def examples(self, path: str, holdout: bool = False, reader: DatasetReader | None = None) -> list[Example]:
         """Labelled examples. With `holdout`, only those that the model's config held out for validation."""
-        examples = read_dataset(path, self.reader(path)).examples
+        examples = read_dataset(path, reader or self.reader(path)).examples
         return self._split(examples)[1] if holdout else examples
 
     def already_seen(self, examples: list[Example]) -> dict[str, int]:

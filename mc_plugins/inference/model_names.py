@@ -1,4 +1,4 @@
-"""What MODEL names: a run folder, an archive, an exported folder, `builtin` or `hf://NAME`."""
+"""What MODEL names: a run folder, an archive, an exported folder, `builtin`, `careful` or `hf://NAME`."""
 
 from pathlib import Path
 
@@ -8,12 +8,12 @@ from mc_plugins.errors import ArchiveError
 from mc_plugins.sources.files import current_files, file_checksum
 from mc_plugins.sources.locations import BUILTIN_MODEL
 
-BUILTIN, HUB_PREFIX = "builtin", "hf://"
+BUILTIN, CAREFUL, HUB_PREFIX = "builtin", "careful", "hf://"
 
 
 def model_path(model: str | Path) -> Path | None:
     """The archive or exported folder that holds a model, or None for one of the hub."""
-    if str(model).startswith(HUB_PREFIX):
+    if model == CAREFUL or str(model).startswith(HUB_PREFIX):
         return None
     path = BUILTIN_MODEL if model == BUILTIN else Path(model).expanduser()
     if path.is_file() or is_export(path):
@@ -28,13 +28,19 @@ def model_path(model: str | Path) -> Path | None:
             f"for a transformers folder, write {HUB_PREFIX}{model}"
         )
     raise ArchiveError(
-        f"{model}: no such model. Name a run folder, a {ARCHIVE_NAME}, an exported folder, builtin or hf://NAME"
+        f"{model}: no such model. Name a run folder, a {ARCHIVE_NAME}, an exported folder, builtin, careful or hf://NAME"
     )
 
 
-def model_files(model: str | Path) -> list[Path]:
-    """The files that no command may overwrite while it reads the model."""
+def model_files(*models: str | Path | None) -> list[Path]:
+    """The files that no command may overwrite while it reads the models."""
+    return [file for model in models if model for file in _files_of(model)]
+
+
+def _files_of(model: str | Path) -> list[Path]:
     path = model_path(model)
+    if model == CAREFUL:
+        return [BUILTIN_MODEL]
     if path is None:
         return list(Path(str(model).removeprefix(HUB_PREFIX)).glob("*"))
     return list(path.rglob("*")) if path.is_dir() else [path]

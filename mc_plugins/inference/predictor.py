@@ -2,60 +2,70 @@
 
 import dataclasses
 import itertools
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from mc_plugins.backends.network import Network
+from mc_plugins.backends.runtime import DEFAULT_BATCH_SIZE
 from mc_plugins.data import Featurizer
 from mc_plugins.data.features.batching import bounded_batches
-from mc_plugins.data.text.capitals import normalize_passage, normalize_question
-from mc_plugins.data.text.normal_form import Normalized
 from mc_plugins.data.text.retrieval import Retriever
 from mc_plugins.errors import DataError, McError
+from mc_plugins.inference.passages import KnownPassages, Passage, asked_of, passages_of
 from mc_plugins.inference.ranking import Ranking, Reading
 from mc_plugins.scoring.settings import Decoding
 from mc_plugins.scoring.spans import best_spans, log_sum_exp
 from mc_plugins.sources.limits import TOP_K
-from mc_plugins.types import Array, Batch, Encoded, Prediction, Question, Span, Window
+from mc_plugins.types import Array, Batch, Prediction, Question, Span, Window
 
-DEFAULT_BATCH_SIZE = 32
 _TOKENS_PER_ROW = 256
-_WINDOWS_SORTED_TOGETHER = 2048
-_IMPOSSIBLE = -1e4
-
-
-class Passage(NamedTuple):
-    """A text in its normal form, and the tokens of that."""
-
-    normal: Normalized
-    encoded: Encoded
+_QUESTIONS_SORTED_TOGETHER = 2048
+_CHARACTERS_SORTED_TOGETHER = 2_000_000
+# With fewer, cores would stand idle while the last batch is read.
+_FEWEST_BATCHES_SIDE_BY_SIDE = 4
 
 
 @dataclasses.dataclass
 class Job:
     """A question on its way: its passages by index, the windows still to read, and the logits of those read."""
 
+    predictor: "Predictor"
     question: Question
     top_k: int
     passages: dict[int, Passage]
-    unread: list[tuple[int, Window]]
+    unread: list[tuple[int, Window]] = dataclasses.field(default_factory=list)
     readings: list[Reading] = dataclasses.field(default_factory=list)
 
-    def work(self) -> "Work":
-        return [(self, at, window) for at, window in self.unread]
+    def take_work(self) -> "Work":
+        """Hands over the windows that can be read now. Once they are read there may be more, and at last none."""
+        windows, self.unread = self.unread, []
+        return [(self, at, window) for at, window in windows]
 
-
-KnownPassages: TypeAlias = dict[tuple[int, str], Passage]
-"""The texts that have been tokenized, by the featurizer's identity and the text, for other questions on them."""
 
 Work: TypeAlias = Sequence[tuple[Job, int, Window]]
 """Windows, each with its job and the index of its passage."""
 
 
-def work_of(jobs: Iterable[Job]) -> Work:
-    return [item for job in jobs for item in job.work()]
+def take_work(jobs: Iterable[Job]) -> Work:
+    return [item for job in jobs for item in job.take_work()]
+
+
+def read(work: Work) -> None:
+    """Has each window read by the predictor that cut it."""
+    shares = defaultdict(list)
+    for item in work:
+        shares[id(item[0].predictor)].append(item)
+    for share in shares.values():
+        share[0][0].predictor.read_own(share)
+
+
+def read_to_the_end(jobs: Sequence[Job]) -> None:
+    while work := take_work(jobs):
+        read(work)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -69,8 +79,16 @@ class Predictor:
     whole_units: bool = True
 
     @property
+    def batch_rows(self) -> int:
+        return min(self.batch_size, self.network.max_rows or self.batch_size)
+
+    @property
     def batch_tokens(self) -> int:
-        return self.batch_size * _TOKENS_PER_ROW
+        return self.batch_rows * _TOKENS_PER_ROW
+
+    @property
+    def runs_on(self) -> str:
+        return self.network.runs_on
 
     def with_decoding(self, **changes: Any) -> "Predictor":
         return dataclasses.replace(self, decoding=dataclasses.replace(self.decoding, **changes))
@@ -82,49 +100,60 @@ class Predictor:
         """Answers in order, with memory bounded by a few thousand windows. `cut` reads first windows only."""
         jobs: list[Job] = []
         passages: KnownPassages = {}
-        windows = 0
+        characters = 0
         for question in itertools.chain(questions, [None]):
             if question is not None:
-                jobs.append(job := self.prepare(question, top_k, passages, cut))
-                windows += max(len(job.work()), 1)
-            if question is None or windows >= _WINDOWS_SORTED_TOGETHER:
-                self.read(work_of(jobs))
+                jobs.append(self.prepare(question, top_k, passages, cut))
+                characters += sum(map(len, question.passages))
+            if question is None or len(jobs) == _QUESTIONS_SORTED_TOGETHER or characters >= _CHARACTERS_SORTED_TOGETHER:
+                read_to_the_end(jobs)
                 yield from map(self.finish, jobs)
-                jobs, passages, windows = [], {}, 0
+                jobs, passages, characters = [], {}, 0
 
     def prepare(self, question: Question, top_k: int = 1, known: KnownPassages | None = None, cut: bool = False) -> Job:
         """Tokenizes and cuts windows."""
         check_top_k(top_k)
-        known = {} if known is None else known
-        distinct: dict[str, tuple[int, Passage]] = {}  # Of a passage's copies, the first alone is read.
-        for index, text in enumerate(question.passages):
-            passage = known.get((id(self.featurizer), text))
-            if passage is None:
-                normal = normalize_passage(text)
-                passage = known[id(self.featurizer), text] = Passage(normal, self.featurizer.encode(normal.text))
-            distinct.setdefault(passage.normal.text, (index, passage))
-        passages = dict(distinct.values())
-        asked = normalize_question(question.text, distinct).text
+        passages = passages_of(question, {} if known is None else known)
+        asked = asked_of(question, passages)
         encoded = self.featurizer.encode(asked)
-        windows = [(at, w) for at, each in passages.items() for w in self.featurizer.windows(encoded, each.encoded)]
+        windows = [
+            (at, window)
+            for at, passage in passages.items()
+            for window in self.featurizer.windows(encoded, passage.encoded(self.featurizer))
+        ]
         if self.decoding.retrieve and len(windows) > self.decoding.retrieve:
             texts = (passages[at].normal.text[w.offsets[0, 0] : w.offsets[-1, 1]] for at, w in windows)
             chosen = sorted(Retriever(texts).best(asked, self.decoding.retrieve))
             windows = _owning_all([windows[index] for index in chosen])
         if cut:
             windows = [(at, dataclasses.replace(window, owned=(0, len(window)))) for at, window in windows[:1]]
-        return Job(question, top_k, passages, windows)
+        return Job(self, question, top_k, passages, windows)
 
-    def read(self, work: Work) -> None:
+    def read_own(self, work: Work) -> None:
         """Runs the network over the windows, and tells their jobs what it found."""
-        for part, batch in self.batches(work):
-            self.take(part, batch["passage_mask"], *self.network(batch))
+        parts = self.batched(work)[::-1]  # The longest first, so that the cores end together.
+        if self.network.copies == 1 or len(parts) < _FEWEST_BATCHES_SIDE_BY_SIDE:
+            for part in parts:
+                self.take(part, *self._logits(part))
+            return
+        # No thread outlives the call, so the process may fork afterwards.
+        with ThreadPoolExecutor(self.network.copies) as pool:
+            try:
+                for part, logits in zip(parts, pool.map(self._logits, parts), strict=True):
+                    self.take(part, *logits)
+            finally:
+                pool.shutdown(cancel_futures=True)
 
-    def batches(self, work: Work) -> Iterator[tuple[Work, Batch]]:
+    def batched(self, work: Work) -> list[Work]:
         lengths = [len(window) for _, _, window in work]
-        for rows in bounded_batches(lengths, self.batch_size, self.batch_tokens):
-            part = [work[row] for row in rows]
-            yield part, self.featurizer.collate([window for _, _, window in part])
+        return [[work[row] for row in rows] for rows in bounded_batches(lengths, self.batch_rows, self.batch_tokens)]
+
+    def collate(self, work: Work) -> Batch:
+        return self.featurizer.collate([window for _, _, window in work])
+
+    def _logits(self, work: Work) -> tuple[Array, Array, Array]:
+        batch = self.collate(work)
+        return batch["passage_mask"], *self.network(batch)
 
     def take(self, work: Work, mask: Array, start: Array, end: Array) -> None:
         """Tells the jobs of one batch what its logits hold."""
@@ -149,7 +178,7 @@ class Predictor:
         ranking = Ranking(texts, self.readings(job), self.decoding, self.whole_units)
         ranked = list(itertools.islice(ranking.answers(), job.top_k))
         if not ranked:
-            return Prediction((Span.abstention(0.0),), _IMPOSSIBLE, _IMPOSSIBLE)
+            return Prediction.of_nothing()
         spans = []
         for each in ranked:
             start, end = job.passages[each.passage].normal.original(each.start, each.end)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mc_plugins.data.features.featurizer import token_from, token_up_to
 from mc_plugins.inference.ranking import Reading
 from mc_plugins.scoring.spans import log_add
 from mc_plugins.types import Array
@@ -37,3 +38,13 @@ def probabilities_of(readings: Sequence[Reading], has_no_answer: bool) -> Probab
         windows[reading.passage].append((reading.offsets[owned], np.exp(logits - totals)))
     passages = {at: TokenChances(*map(np.concatenate, zip(*each, strict=True))) for at, each in windows.items()}
     return Probabilities(passages, np.exp(null - totals) if readings else np.zeros(2))
+
+
+def on_tokens(tokens: TokenChances, offsets: Array) -> Array:
+    """The probabilities, moved to those of other tokens, or sentences, that hold the same characters."""
+    starts, ends = token_from(offsets, tokens.offsets[:, 0]), token_up_to(offsets, tokens.offsets[:, 1])
+    sides = [
+        np.bincount(np.clip(places, 0, len(offsets) - 1), chances, len(offsets))
+        for places, chances in zip((starts, ends), tokens.chances.T, strict=True)
+    ]
+    return np.stack(sides, axis=1)

@@ -9,12 +9,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import regex
 
 from mc_plugins.data.text.normal_form import folded
 from mc_plugins.data.text.units import whole_units
 from mc_plugins.scoring.settings import Decoding
-from mc_plugins.scoring.spans import Candidate, best_span, log_add
+from mc_plugins.scoring.spans import Candidate, best_span, log_add, log_sum_exp
 from mc_plugins.types import Array
 
 # An occurrence whose logit is this much lower adds under a thousandth to an answer's probability.
@@ -35,6 +36,12 @@ class Reading(NamedTuple):
     start_total: float
     end_total: float
     best: Candidate
+
+
+def reading_of(passage: int, offsets: Array, start: Array, end: Array, max_span_tokens: int | None) -> Reading:
+    """For logits that did not come in a batch. The window must own a token."""
+    start_total, end_total = log_sum_exp(np.where(np.isfinite(start), [start, end], -np.inf)).tolist()
+    return Reading(passage, offsets, start, end, start_total, end_total, best_span(start, end, max_span_tokens))
 
 
 class Ranked(NamedTuple):

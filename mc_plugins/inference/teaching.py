@@ -9,15 +9,17 @@ from pathlib import Path
 
 import numpy as np
 
+from mc_plugins.backends.runtime import Runtime
 from mc_plugins.data.readers.answers.teacher_answers import header_for, read_answers
 from mc_plugins.errors import DataError
 from mc_plugins.inference.evaluation import questions_of
 from mc_plugins.inference.loading import load_model
 from mc_plugins.inference.model_names import model_checksum
-from mc_plugins.inference.predictor import Job, KnownPassages, Predictor, work_of
+from mc_plugins.inference.passages import KnownPassages
+from mc_plugins.inference.predictor import Job, Predictor, read_to_the_end
 from mc_plugins.inference.probabilities import probabilities_of
 from mc_plugins.sources.files import write_text
-from mc_plugins.types import DeviceName, Example, Json
+from mc_plugins.types import DeviceName, Example, Json, device_name
 
 logger = logging.getLogger(__name__)
 
@@ -42,7 +44,7 @@ def teach(teacher: str, examples: Sequence[Example], path: Path, device: DeviceN
     if done == len(examples):
         logger.info("%s has all of the teacher's answers already", path)
         return
-    predictor = load_model(teacher, device=device).predictor
+    predictor = load_model(teacher, runtime=Runtime(device_name(device))).predictor
     if size:
         os.truncate(path, size)
     else:
@@ -81,7 +83,7 @@ def _next_chunk(examples: Sequence[Example], first: int) -> Sequence[Example]:
 def _answers(predictor: Predictor, examples: Sequence[Example]) -> list[Json]:
     known: KnownPassages = {}
     jobs = [predictor.prepare(question, known=known) for question in questions_of(examples)]
-    predictor.read(work_of(jobs))
+    read_to_the_end(jobs)
     return [_line(predictor, job) for job in jobs]
 
 

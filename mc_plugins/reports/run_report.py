@@ -12,7 +12,7 @@ from mc_plugins.archive import ARCHIVE_NAME
 from mc_plugins.data.readers.labelled import checksum
 from mc_plugins.data.training_files import training_paths
 from mc_plugins.inference.evaluation import Evaluation, run_evaluation
-from mc_plugins.inference.loading import load_model
+from mc_plugins.inference.loading import load_on_torch
 from mc_plugins.reports import analysis, plots
 from mc_plugins.reports.pages import render_page
 from mc_plugins.reports.runs import data_label, distinct, find_runs, run_name, validation_label
@@ -83,7 +83,7 @@ def _evaluate(run: RunFolder, data: str | None, device: str | None) -> _Scored |
         logger.warning("%s has no model or no validation data (see --data), so it gets learning curves only", run.path)
         return None
     logger.info("answering with %s", run.path)
-    loaded, location = load_model(run.path, device=device), data or training_paths(spec)[0]
+    loaded, location = load_on_torch(run.path, device=device), data or training_paths(spec)[0]
     examples = loaded.data.examples(location, holdout=not data)
     evaluation = run_evaluation(loaded.predictor, examples, loaded.scoring)
     label = data_label(location, is_holdout=not data)

@@ -44,9 +44,9 @@ class Limits(NamedTuple):
     answers: int
 
 
-def create_app(predictors: Sequence[Predictor], limits: Limits, access: Access) -> FastAPI:
+def create_app(predictor: Predictor, workers: int, limits: Limits, access: Access) -> FastAPI:
     metrics, page = Metrics(), asking_page()
-    batcher = Batcher(predictors, limits.queued_records, metrics.round_windows.observe)
+    batcher = Batcher(predictor, workers, limits.queued_records, metrics.round_windows.observe)
     metrics.waiting.set_function(lambda: batcher.records)
 
     @asynccontextmanager

@@ -21,20 +21,20 @@ class QueueFullError(Exception):
 
 
 class Batcher:
-    """Hands requests to workers, one for each predictor. No predictor is ever used by two threads.
+    """Hands requests to workers, each of which is a thread.
 
     Nothing waits for company: what arrives during a worker's round shares its next.
     """
 
-    def __init__(self, predictors: Sequence[Predictor], max_records: int, on_round: Callable[[int], None]) -> None:
+    def __init__(self, predictor: Predictor, count: int, max_records: int, on_round: Callable[[int], None]) -> None:
         self.records = 0
         self._max_records = max_records
-        self._max_active = 2 * predictors[0].batch_size
+        self._max_active = 2 * predictor.batch_size
         self._short: deque[Request] = deque()
         self._large: deque[Request] = deque()
         self._changed = threading.Condition()
         self._closing = False
-        workers = [Worker(predictor, on_round, self._release) for predictor in predictors]
+        workers = [Worker(predictor, on_round, self._release) for _ in range(count)]
         self._threads = [threading.Thread(target=self._feed, args=[worker], daemon=True) for worker in workers]
         for thread in self._threads:
             thread.start()

@@ -6,7 +6,8 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from mc_plugins.inference.predictor import Job, KnownPassages, Predictor, work_of
+from mc_plugins.inference.passages import KnownPassages
+from mc_plugins.inference.predictor import Job, Predictor, read, take_work
 from mc_plugins.types import Prediction, Question, Window
 
 Conclusion: TypeAlias = Callable[[Predictor, list[Prediction]], Any]
@@ -44,20 +45,23 @@ class Worker:
             self._drop(request)
         self._read()
         for request in [request for request in self.active if not request.unread]:
+            self._attempt(request, _take_work)
+        for request in [request for request in self.active if not request.unread]:
             self._attempt(request, self._finish)
 
     def _read(self) -> None:
         shares: dict[Request, list[tuple[Job, int, Window]]] = {}
-        tokens = 0
+        batches = 0.0
         for request in _in_turns(self.active):
-            if request in shares and tokens >= self._predictor.batch_tokens:
+            if request in shares and batches >= 1:
                 break
             shares.setdefault(request, []).append(item := request.unread.popleft())
-            tokens += len(item[2])
+            job, _, window = item
+            batches += len(window) / job.predictor.batch_tokens
         work = [item for share in shares.values() for item in share]
         self._on_round(len(work))
         try:
-            self._predictor.read(work)
+            read(work)
         except Exception:
             # Each request starts again alone, so that only the one at fault fails.
             for request in shares:
@@ -66,7 +70,7 @@ class Worker:
     def _prepare(self, request: Request) -> None:
         passages: KnownPassages = {}
         request.jobs = [self._predictor.prepare(question, request.top_k, passages) for question in request.questions]
-        request.unread = deque(sorted(work_of(request.jobs), key=lambda item: len(item[2])))
+        _take_work(request)
 
     def _finish(self, request: Request) -> None:
         self._succeed(request, [self._predictor.finish(job) for job in request.jobs])
@@ -91,6 +95,10 @@ class Worker:
     def _drop(self, request: Request) -> None:
         self.active.remove(request)
         self._on_done(request)
+
+
+def _take_work(request: Request) -> None:
+    request.unread = deque(sorted(take_work(request.jobs), key=lambda item: len(item[2])))
 
 
 def _in_turns(requests: list[Request]) -> Iterator[Request]:

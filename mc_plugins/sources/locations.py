@@ -5,10 +5,13 @@ import re
 from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
+import platformdirs
+
 _PACKAGE = Path(__file__).parent.parent
 
 BUNDLED = _PACKAGE / "bundled"
 BUILTIN_MODEL = BUNDLED / "builtin.tar.gz"
+BUILTIN_GRAPH = BUNDLED / "builtin_graph.tar.gz"
 
 # A wheel holds the configs inside the package; a checkout keeps them beside it.
 _IN_WHEEL = _PACKAGE / "training_configs"
@@ -46,11 +49,15 @@ def stand_in(url: str, member: str | None) -> Path | None:
     return next((path for path in candidates if path.is_file()), None)
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("MCRUN_CACHE") or platformdirs.user_cache_dir("mc_plugins"))
+
+
 def cached_path(url: str) -> Path:
     """Where a download is kept."""
     import pooch
 
-    return Path(os.environ.get("MCRUN_CACHE") or pooch.os_cache("mc_plugins"), pooch.utils.unique_file_name(url))
+    return cache_folder() / pooch.utils.unique_file_name(url)
 
 
 def local_files(location: str | Path) -> list[Path]:

@@ -23,6 +23,7 @@ from mc_plugins.training.processes.workers import Workers
 from mc_plugins.types import Example, Json
 
 _CPU = torch.device("cpu")
+_ON_TORCH: Json = {"device": "cpu", "backend": "torch"}
 
 ODD_TEXTS = (
     ("Who ran?", "Al ran."),
@@ -45,18 +46,18 @@ def check_trains_saves_and_loads(config: Json, folder: Path) -> Answerer:
     """The archive of a run scores what validation scored, and a model answers the same after a save and a load."""
     metrics = api.train(config, folder / "run", device="cpu")
     data = config.get("validation_data_path")
-    scores = api.evaluate(folder / "run", data or training_paths(config)[0], holdout=not data, device="cpu")
+    scores = api.evaluate(folder / "run", data or training_paths(config)[0], holdout=not data, **_ON_TORCH)
     assert scores["f1"] == metrics["best_validation_f1"], "the archive scores differently from validation"
 
     prepared = prepared_for(config)
     featurizer = prepared.experiment.featurizer
     archive_of(prepared.experiment.spec, {}, featurizer, prepared.model).write(folder / "untrained.tar.gz")
     live = Answerer(Predictor(featurizer, TorchNetwork(prepared.model, _CPU), prepared.experiment.decoding))
-    loaded = api.load(folder / "untrained.tar.gz", device="cpu")
+    loaded = api.load(folder / "untrained.tar.gz", **_ON_TORCH)
     for question, context in ODD_TEXTS:
         same = live.answers(question, context) == loaded.answers(question, context)
         assert same, "the model answers differently once loaded; is some of its state not a parameter or buffer?"
-    return api.load(folder / "run", device="cpu")
+    return api.load(folder / "run", **_ON_TORCH)
 
 
 def check_gradients(config: Json, without_gradient: Sequence[str] = ()) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from mc_plugins.config.overrides import apply_overrides
 from mc_plugins.data.readers import base
-from mc_plugins.inference.loading import LoadedModel, load_model
+from mc_plugins.inference.loading import LoadedModel, load_on_torch
 from mc_plugins.runs.folder import RunFolder
 from mc_plugins.sources.muting import muted
 from mc_plugins.training.callbacks.final_test import FEWEST_PASSAGES, FEWEST_QUESTIONS
@@ -29,7 +29,7 @@ def finetuning_config(model: str, data: str, layers: Sequence[Json], resumed: Ru
 def load_to_train(model: str, layers: Sequence[Json]) -> LoadedModel:
     overrides = apply_overrides({}, *layers)
     named_reader = {key: overrides[key] for key in overrides.keys() & {"dataset_reader"}}
-    return load_model(model, named_reader, device="cpu", on_torch=True)
+    return load_on_torch(model, named_reader, "cpu")
 
 
 def fitted_config(

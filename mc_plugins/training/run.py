@@ -13,7 +13,7 @@ from mc_plugins.backends.torch_weights import as_tensors
 from mc_plugins.config.differences import differences
 from mc_plugins.data.training_files import training_paths
 from mc_plugins.errors import TrainingError
-from mc_plugins.inference.loading import LoadedModel, load_model
+from mc_plugins.inference.loading import LoadedModel, load_on_torch
 from mc_plugins.runs.checkpoints import Checkpoint, checkpoint_paths, newest_checkpoint
 from mc_plugins.runs.claiming import begin, claimed, refuse_own_files
 from mc_plugins.runs.folder import RunFolder, RunRecord
@@ -112,7 +112,7 @@ def _protect_inputs(experiment: Experiment, folder: RunFolder, is_resumed: bool)
 
 def _initial_model(experiment: Experiment, device: str) -> LoadedModel | None:
     start = experiment.starting_point
-    return load_model(start.path, device=device, on_torch=True) if start else None
+    return load_on_torch(start.path, device=device) if start else None
 
 
 def _recovered(

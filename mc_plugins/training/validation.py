@@ -4,9 +4,11 @@ import dataclasses
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from mc_plugins.backends.runtime import DEFAULT_BATCH_SIZE
 from mc_plugins.backends.torch_network import TorchNetwork, to_tensors
 from mc_plugins.inference.evaluation import Evaluation, questions_of, run_evaluation
-from mc_plugins.inference.predictor import DEFAULT_BATCH_SIZE, KnownPassages, Predictor, work_of
+from mc_plugins.inference.passages import KnownPassages
+from mc_plugins.inference.predictor import Predictor, take_work
 from mc_plugins.runs.metrics import Figures
 from mc_plugins.scoring.settings import Decoding, Scoring
 from mc_plugins.training.metrics import figures_of
@@ -84,10 +86,10 @@ class _ResidentQuestions:
         self._network = network
         passages: KnownPassages = {}
         self._jobs = [predictor.prepare(each, 1, passages, scoring.cut_passages) for each in questions_of(examples)]
-        self._batches = [
-            (work, batch["passage_mask"], to_tensors(batch, network.device))
-            for work, batch in predictor.batches(work_of(self._jobs))
-        ]
+        self._batches = []
+        for work in predictor.batched(take_work(self._jobs)):
+            batch = predictor.collate(work)
+            self._batches.append((work, batch["passage_mask"], to_tensors(batch, network.device)))
 
     def answer(self) -> list[Prediction]:
         for job in self._jobs:

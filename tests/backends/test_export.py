@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import numpy as np
 import onnx
@@ -14,7 +12,7 @@ from mc_plugins import testing
 from mc_plugins.backends.onnx_network import OnnxNetwork
 from mc_plugins.data.readers.labelled import read_dataset
 from mc_plugins.errors import ArchiveError
-from mc_plugins.inference.loading import load_model
+from mc_plugins.inference.loading import load_on_torch
 from mc_plugins.nn import Seq2SeqEncoder
 
 
@@ -30,7 +28,7 @@ def test_an_export_answers_as_torch_does(mcrun, tmp_path, name):
         testing.tiny_config(name, {"featurizer.tokenizer": "regex", "trainer.num_epochs": 1}), tmp_path / "run"
     )
     assert mcrun("export", tmp_path / "run", tmp_path / "onnx").status == 0
-    original, exported = (mc_plugins.load(tmp_path / folder) for folder in ("run", "onnx"))
+    original, exported = mc_plugins.load(tmp_path / "run", backend="torch"), mc_plugins.load(tmp_path / "onnx")
     for question, context in testing.ODD_TEXTS:
         scores = [[span.score for span in model.answers(question, context)] for model in (original, exported)]
         assert scores[1] == pytest.approx(scores[0], abs=1e-5)
@@ -39,11 +37,11 @@ def test_an_export_answers_as_torch_does(mcrun, tmp_path, name):
     testing.check_batch_independence(exported)
 
 
-def test_exported_builtin_gives_the_spans_and_scores_of_torch(builtin, exported_builtin):
+def test_exported_builtin_gives_the_spans_and_scores_of_torch(builtin_on_torch, exported_builtin):
     examples = read_dataset("bundled://quickstart_dev.json").examples
     records = [{"question": each.question, "context": each.context} for each in examples]
     exported = mc_plugins.load(exported_builtin)
-    for got, wanted in zip(exported.stream(records, 3), builtin.stream(records, 3), strict=True):
+    for got, wanted in zip(exported.stream(records, 3), builtin_on_torch.stream(records, 3), strict=True):
         assert [(span.start, span.end) for span in got.spans] == [(span.start, span.end) for span in wanted.spans]
         assert [span.score for span in got.spans] == pytest.approx([span.score for span in wanted.spans], abs=1e-4)
 
@@ -53,7 +51,7 @@ def test_an_export_holds_each_weight_once_for_torch_and_for_any_onnx_program(tin
     assert mcrun("export", tiny_run, tmp_path, "--frozen-tables", storage).status == 0
     graph = onnx.load(tmp_path / "model.onnx", load_external_data=False).graph
     assert [each.name for each in graph.initializer if each.data_location != onnx.TensorProto.EXTERNAL] == []
-    on_torch = load_model(tmp_path, device="cpu", on_torch=True).predictor
+    on_torch = load_on_torch(tmp_path, device="cpu").predictor
     featurizer = on_torch.featurizer
     batch = featurizer.collate(featurizer.windows(featurizer.encode("When?"), featurizer.encode(BRIDGE)))
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
@@ -75,14 +73,9 @@ def test_an_export_can_be_finetuned_unless_its_weights_are_in_int8(tiny_run, tmp
     assert "is in int8" in refusal
 
 
-def test_an_exported_folder_runs_without_torch(exported_builtin):
+def test_an_exported_folder_runs_without_torch(exported_builtin, run_without):
     record = json.dumps({"question": "When did the bridge open?", "context": BRIDGE})
-    program = "import sys; sys.modules.update(torch=None, spacy=None); from mc_plugins.cli.main import main; main()"
-    command = [sys.executable, "-c", program, "predict", exported_builtin, "-"]
-    assert (
-        json.loads(subprocess.run(command, input=record, text=True, capture_output=True, check=True).stdout)["answer"]
-        == "1932"
-    )
+    assert run_without(["torch", "spacy"], "predict", exported_builtin, "-", input=record).lines[0]["answer"] == "1932"
 
 
 def test_int8_gives_the_same_easy_answers(mcrun, tmp_path):

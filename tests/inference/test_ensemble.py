@@ -73,7 +73,7 @@ def test_its_export_answers_the_same_and_each_graph_opens_in_any_onnx_program(pa
     assert (got.start, got.end, got.score) == (expected.start, expected.end, pytest.approx(expected.score, abs=1e-5))
     member, session = original.predictor.members[1], onnxruntime.InferenceSession(tmp_path / "network_member_2.onnx")
     batch = member.featurizer.collate(member.featurizer.windows(*map(member.featurizer.encode, (QUESTION, BRIDGE))))
-    outputs = session.run(None, {each.name: batch[each.name] for each in session.get_inputs()})
+    outputs = session.run(["start", "end"], {each.name: batch[each.name] for each in session.get_inputs()})
     np.testing.assert_allclose(outputs, member.network(batch), atol=1e-5)
 
 

@@ -7,13 +7,10 @@ from mc_plugins.sources.locations import BUILTIN_MODEL
 from mc_plugins.types import Question
 
 
-def test_copies_share_no_part_and_come_from_one_reading_of_the_file(tiny_run, tmp_path):
+def test_a_model_comes_from_one_reading_of_its_file(tiny_run, tmp_path):
     path = shutil.copy(tiny_run / "model.tar.gz", tmp_path)
     source = ModelSource(path)
-    first = source.load("cpu").predictor
+    first = source.load().predictor
     shutil.copy(BUILTIN_MODEL, path)
-    second = source.load("cpu").predictor
-    assert first.featurizer is not second.featurizer
-    assert first.network.model is not second.network.model
     asked = [Question("When did it open?", (BRIDGE,))]
-    assert list(first.answer_all(asked)) == list(second.answer_all(asked))
+    assert list(first.answer_all(asked)) == list(source.load().predictor.answer_all(asked))

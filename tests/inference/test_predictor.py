@@ -1,4 +1,4 @@
-"""Odd texts, batches and offsets, on a tiny trained model, on `builtin` and on its export alike."""
+"""Odd texts, batches and offsets, on a tiny trained model, on `builtin` on either back end, and in two stages."""
 
 import math
 
@@ -7,7 +7,7 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from samples import BRIDGE
+from samples import BRIDGE, FakeNetwork
 
 import mc_plugins
 from mc_plugins import testing
@@ -21,13 +21,11 @@ from mc_plugins.types import Question
 TEXT = st.text(min_size=1, max_size=200).filter(lambda text: not is_blank(text))
 
 
-@pytest.fixture(scope="module", params=["tiny", "builtin", "exported"])
-def model(request):
-    if request.param == "builtin":
-        return request.getfixturevalue("builtin")
-    return mc_plugins.load(
-        request.getfixturevalue("tiny_run" if request.param == "tiny" else "exported_builtin"), device="cpu"
-    )
+@pytest.fixture(scope="module", params=["tiny", "builtin", "on_torch", "two_stages"])
+def model(request, tiny_run):
+    if request.param in ("builtin", "on_torch"):
+        return request.getfixturevalue("builtin" if request.param == "builtin" else "builtin_on_torch")
+    return mc_plugins.load(tiny_run, skimmer="builtin" if request.param == "two_stages" else None, device="cpu")
 
 
 def test_an_answer_does_not_depend_on_its_batch(model):
@@ -63,11 +61,10 @@ def test_an_answer_in_a_script_without_spaces_can_be_given(model):
     assert {"大", "阪"} < {each["answer"] for each in answers}
 
 
-@pytest.mark.parametrize("name", ["builtin", "exported_builtin"])
+@pytest.mark.parametrize("skimmer", [None, "builtin"])
 @pytest.mark.parametrize("retrieve", [None, 3])
-def test_the_last_sentence_of_a_long_text_is_found(request, name, retrieve):
-    source = name if name == "builtin" else request.getfixturevalue(name)
-    model = mc_plugins.load(source, overrides={"decoding.retrieve": retrieve}, device="cpu")
+def test_the_last_sentence_of_a_long_text_is_found(skimmer, retrieve):
+    model = mc_plugins.load("builtin", skimmer=skimmer, overrides={"decoding.retrieve": retrieve}, device="cpu")
     text = (
         "Rain fell on the quiet fields, and  the cattle stood under the trees.\n" * 3500 + "The bridge opened in 1932."
     )
@@ -76,12 +73,12 @@ def test_the_last_sentence_of_a_long_text_is_found(request, name, retrieve):
     assert (long.best.start, long.best.answer, short.best.answer) == (len(text) - 5, "1932", "1932")
 
 
-def test_answers_are_ranked_across_passages(builtin):
-    best = builtin.answer(
+def test_answers_are_ranked_across_passages(reader):
+    best = reader.answer(
         "When did the bridge open?", ["Bees make honey in summer.", "", BRIDGE, "The mill burned in 1811."]
     )
     assert (best.passage, best.answer) == (2, "1932")
-    assert builtin.answer("When did the bridge open?", "Bees make honey in summer.").score < best.score / 3
+    assert reader.answer("When did the bridge open?", "Bees make honey in summer.").score < best.score / 3
 
 
 def counting_predictor(shapes, **decoding):
@@ -94,7 +91,7 @@ def counting_predictor(shapes, **decoding):
         logits = np.where(batch["shape_ids"][batch["passage"]] == year, 2.0, -1.0)
         return logits, logits
 
-    return Predictor(featurizer, network, Decoding(**decoding), batch_size=4)
+    return Predictor(featurizer, FakeNetwork(network), Decoding(**decoding), batch_size=4)
 
 
 @pytest.mark.parametrize("no_answer", [False, True])
@@ -124,25 +121,25 @@ def test_only_evaluation_cuts_a_passage():
     ]
 
 
-def test_it_can_be_called_as_the_transformers_pipeline_was(builtin):
+def test_it_can_be_called_as_the_transformers_pipeline_was(reader):
     asked = {"question": "When did the bridge open?", "context": BRIDGE}
-    one = builtin(**asked)
-    assert one == {"answer": "1932", "start": 21, "end": 25, "score": builtin.answer(**asked).score}
-    assert builtin(asked) == builtin(*asked.values()) == one
-    assert [each["answer"] for each in builtin([asked, asked])] == ["1932", "1932"]
+    one = reader(**asked)
+    assert one == {"answer": "1932", "start": 21, "end": 25, "score": reader.answer(**asked).score}
+    assert reader(asked) == reader(*asked.values()) == one
+    assert [each["answer"] for each in reader([asked, asked])] == ["1932", "1932"]
     assert [
-        each["answer"] for each in builtin(question=[asked["question"], "What is it built of?"], context=BRIDGE)
+        each["answer"] for each in reader(question=[asked["question"], "What is it built of?"], context=BRIDGE)
     ] == ["1932", "granite"]
-    assert [len(each["answer"].split()) for each in builtin(**asked, top_k=3, max_answer_len=1)] == [1, 1, 1]
-    unhelpful = builtin(question=asked["question"], context="Bees make honey.", handle_impossible_answer=True)
+    assert [len(each["answer"].split()) for each in reader(**asked, top_k=3, max_answer_len=1)] == [1, 1, 1]
+    unhelpful = reader(question=asked["question"], context="Bees make honey.", handle_impossible_answer=True)
     assert (unhelpful["answer"], unhelpful["start"]) == ("", 0)
     with pytest.raises(DataError, match="'context' is empty"):
-        builtin(question="Why?", context=" ")
+        reader(question="Why?", context=" ")
 
 
 @pytest.mark.parametrize("device", [-1, torch.device("cpu")])
 def test_the_device_may_be_given_as_the_pipeline_took_it(tiny_run, device):
-    assert mc_plugins.load(tiny_run, device=device).predictor.network.device.type == "cpu"
+    assert mc_plugins.load(tiny_run, device=device, backend="torch").predictor.network.device.type == "cpu"
     with pytest.raises(ConfigError, match="'cuda:99' is not there"):
         mc_plugins.load(tiny_run, device=99)
 
@@ -151,8 +148,8 @@ def test_the_pipelines_windows_and_batch_size_hold_for_one_call():
     shapes, text = [], "a " * 40 + "1932"
     model = mc_plugins.Answerer(counting_predictor(shapes))
     assert model("In what year?", text, max_seq_len=20, doc_stride=0, batch_size=2)["answer"] == "1932"
-    assert shapes == [(2, 16), (1, 16)]
+    assert sorted(shapes) == [(1, 16), (2, 16)]
     model("In what year?", text)
-    assert shapes[2] == (4, 8)
+    assert max(shapes[2:]) == (4, 8)
     with pytest.raises(DataError, match="did you mean 'doc_stride'"):
         model("When?", text, stride=3)

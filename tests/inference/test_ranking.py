@@ -9,7 +9,7 @@ import pytest
 import regex
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import AWKWARD, BRIDGE, tiny_bert, write_lines
+from samples import AWKWARD, BRIDGE, FakeNetwork, pair_of, tiny_bert, write_lines
 
 import mc_plugins
 from mc_plugins import Answer, Answerer, Example
@@ -21,6 +21,7 @@ from mc_plugins.data.text.normal_form import normalize
 from mc_plugins.data.text.tokenizers import RegexTokenizer, Tokenizer
 from mc_plugins.data.text.units import whole_units
 from mc_plugins.inference.predictor import Predictor
+from mc_plugins.inference.skimmers import ModelSkimmer
 from mc_plugins.scoring.settings import Decoding
 
 FERRY = "The ferry to Skarvoy was launched in 1964 by Orla Brennick."
@@ -48,7 +49,9 @@ def random_model(seed, tokenizer=None, **decoding):
     def network(batch):
         return np.random.default_rng(seed).normal(size=(2, *batch["passage"].shape))
 
-    return Answerer(Predictor(WordFeaturizer(tokenizer or RegexTokenizer()), network, Decoding(**decoding)))
+    return Answerer(
+        Predictor(WordFeaturizer(tokenizer or RegexTokenizer()), FakeNetwork(network), Decoding(**decoding))
+    )
 
 
 @pytest.mark.parametrize("unit", UNITS)
@@ -60,12 +63,16 @@ def test_any_part_of_a_unit_widens_to_the_whole_and_no_further(unit, before, aft
         assert whole_units(before + unit + after, start, start + 1) == (len(before), len(before + unit))
 
 
+@pytest.mark.parametrize("stages", [1, 2])
 @given(st.lists(st.sampled_from(UNITS), min_size=1, max_size=8), st.integers(0, 99), st.integers(1, 6))
-def test_no_answer_splits_a_unit_or_overlaps_another(units, seed, longest):
+def test_no_answer_splits_a_unit_or_overlaps_another(stages, units, seed, longest):
     context = " and ".join(units)
     starts = itertools.accumulate((len(unit) + 5 for unit in units), initial=0)
     inside = {start + offset for start, unit in zip(starts, units, strict=False) for offset in range(1, len(unit))}
-    spans = random_model(seed, Characters(), max_span_tokens=longest).answers("?", context, top_k=20)
+    model = random_model(seed, Characters(), max_span_tokens=longest)
+    if stages == 2:
+        model = pair_of(ModelSkimmer(), model.predictor, random_model(seed + 1).predictor)
+    spans = model.answers("?", context, top_k=20)
     assert inside.isdisjoint(edge for span in spans for edge in (span.start, span.end))
     places = sorted((span.start, span.end) for span in spans)
     assert all(end <= start for (_, end), (start, _) in itertools.pairwise(places))
@@ -102,15 +109,15 @@ def test_a_dash_that_may_be_a_sign_is_kept(text):
 
 
 @pytest.mark.parametrize("copies", [2, 3, 50])
-def test_an_answer_does_not_run_from_one_copy_to_the_next(builtin, copies):
-    best, *rest = builtin.answers("When did the bridge open?", "The bridge opened in 1932. " * copies, top_k=3)
+def test_an_answer_does_not_run_from_one_copy_to_the_next(reader, copies):
+    best, *rest = reader.answers("When did the bridge open?", "The bridge opened in 1932. " * copies, top_k=3)
     assert (best.answer, best.score > 0.8) == ("1932", True)
     assert all(span.score < 0.1 for span in rest)
 
 
-def test_builtin_gives_whole_values(builtin):
+def test_builtin_gives_whole_values(reader):
     for record in map(json.loads, (AWKWARD / "probes.jsonl").read_text().splitlines()[:16]):
-        assert record["answers"][0] in builtin.answer(record["question"], record["context"]).answer
+        assert record["answers"][0] in reader.answer(record["question"], record["context"]).answer
 
 
 @given(st.integers(0, 999), st.integers(1, 12), st.integers(1, 5))
@@ -145,16 +152,16 @@ def test_every_way_in_gives_rivals_that_do_not_overlap(builtin, tmp_path, mcrun)
     "others",
     [[FERRY, FERRY], ["Orla Brennick launched the ferry."], ["ORLA BRENNICK launched it.", FERRY + " It sank."]],
 )
-def test_passages_that_agree_give_one_answer_with_no_lower_score(builtin, others):
-    best, *rest = builtin.answers(WHO, [FERRY, *others], top_k=3)
+def test_passages_that_agree_give_one_answer_with_no_lower_score(reader, others):
+    best, *rest = reader.answers(WHO, [FERRY, *others], top_k=3)
     assert best.answer.lower() == "orla brennick"
-    assert best.score >= builtin.answer(WHO, FERRY).score - 1e-5
+    assert best.score >= reader.answer(WHO, FERRY).score - 1e-5
     assert not any("brennick" in span.answer.lower() for span in rest)
 
 
-def test_a_passage_that_disagrees_does_lower_the_score(builtin):
+def test_a_passage_that_disagrees_does_lower_the_score(reader):
     rival = FERRY.replace("Orla Brennick", "Tomas Eide")
-    assert builtin.answer(WHO, [FERRY, rival]).score < builtin.answer(WHO, FERRY).score / 2
+    assert reader.answer(WHO, [FERRY, rival]).score < reader.answer(WHO, FERRY).score / 2
 
 
 def test_copies_within_one_text_share_their_probability():
@@ -164,7 +171,7 @@ def test_copies_within_one_text_share_their_probability():
         return 2 * [np.where(batch["shape_ids"][batch["passage"]] == year, 2.0, -1.0)]
 
     model = Answerer(
-        Predictor(WordFeaturizer(RegexTokenizer(), window_tokens=8, overlap_tokens=4), network, Decoding())
+        Predictor(WordFeaturizer(RegexTokenizer(), window_tokens=8, overlap_tokens=4), FakeNetwork(network), Decoding())
     )
     once, often = (model.answer("?", "It opened in 1932 . " * copies) for copies in (1, 7))
     assert often.score == pytest.approx(once.score)
@@ -190,11 +197,12 @@ WORDS = st.lists(
 )
 
 
-@pytest.fixture(scope="module", params=["builtin", "transformer"])
+@pytest.fixture(scope="module", params=["builtin", "transformer", "two_stages"])
 def model(request, tmp_path_factory):
     if request.param == "builtin":
         return request.getfixturevalue("builtin")
-    return mc_plugins.load(f"hf://{tiny_bert(tmp_path_factory.mktemp('bert'))}", device="cpu")
+    skimmer = "builtin" if request.param == "two_stages" else None
+    return mc_plugins.load(f"hf://{tiny_bert(tmp_path_factory.mktemp('bert'))}", skimmer=skimmer, device="cpu")
 
 
 @given(WORDS, WORDS, st.sampled_from([" ", "\xa0", "\u3000"]))
@@ -208,9 +216,9 @@ def test_a_text_and_its_normal_form_get_the_same_answer(model, question, context
     assert all(odd[1][span.start : span.end] == span.answer for span in got)
 
 
-def test_builtin_reads_ligatures(builtin):
+def test_builtin_reads_ligatures(reader):
     records = map(json.loads, (AWKWARD / "ligatures.jsonl").read_text("utf-8").splitlines())
-    assert [each.best.answer for each in builtin.stream(records)] == ["1955", "1955", "5 euros", "5 euros"]
+    assert [each.best.answer for each in reader.stream(records)] == ["1955", "1955", "5 euros", "5 euros"]
 
 
 @pytest.mark.parametrize("text", ["10² m and ½ µg…", "会議は、大阪（本社）！", "می‌خواهم", "👩‍👩‍👧", "น้ำ"])
@@ -238,12 +246,12 @@ def test_a_clause_in_capitals_is_read_as_a_sentence(typed, seen):
     assert normalize_passage(typed).text == seen
 
 
-def test_an_answer_in_capitals_is_given_as_it_stands(builtin):
-    assert builtin.answer(WHO, FERRY.upper()).answer == "ORLA BRENNICK"
+def test_an_answer_in_capitals_is_given_as_it_stands(reader):
+    assert reader.answer(WHO, FERRY.upper()).answer == "ORLA BRENNICK"
 
 
-def test_an_explanation_points_into_the_text_as_given(builtin):
-    explained = builtin.explain("WHEN DID IT OPEN?", "The ﬁrst bri\xaddge " + BRIDGE)
+def test_an_explanation_points_into_the_text_as_given(reader):
+    explained = reader.explain("WHEN DID IT OPEN?", "The ﬁrst bri\xaddge " + BRIDGE)
     assert [explained["context"][a:b] for a, b in explained["tokens"][:4]] == ["The", "ﬁrst", "bri\xaddge", "The"]
 
 

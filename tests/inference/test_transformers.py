@@ -63,12 +63,13 @@ def pipeline_answer(name, question, context):
 
 
 @pytest.mark.parametrize("name", ["bert", "roberta", "albert", "xlnet"])
-def test_each_family_answers_and_scores_as_the_pipeline_did(name, tmp_path):
+@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-4), ("int8", 1e-2)])
+def test_each_family_answers_and_scores_as_the_pipeline_did(name, precision, tolerance, tmp_path):
     folder, context = family(name, tmp_path), "Jim vows, 1932."  # No piece repeats, so no answer does.
-    model = mc_plugins.load(f"hf://{folder}", device="cpu")
+    model = mc_plugins.load(f"hf://{folder}", device="cpu", precision=precision)
     answer, score = pipeline_answer(folder, "When?", context)
     got = model("When?", context, align_to_words=False)
-    assert (got["answer"].strip(), got["score"]) == (answer, pytest.approx(score, rel=1e-4))
+    assert (got["answer"].strip(), got["score"]) == (answer, pytest.approx(score, rel=tolerance))
     testing.check_batch_independence(model)
 
 
@@ -133,8 +134,9 @@ def test_a_trained_archive_needs_no_base_model(folder, tmp_path, name, mcrun):
         "When?", BRIDGE
     )
     shutil.rmtree(base)
-    assert mc_plugins.load(tmp_path / "run", device="cpu").answers("When?", BRIDGE) == before
-    assert "cannot be exported" in mcrun("export", tmp_path / "run", tmp_path / "onnx").error
+    assert mc_plugins.load(tmp_path / "run", device="cpu", precision="fp32").answers("When?", BRIDGE) == before
+    assert mcrun("export", tmp_path / "run", tmp_path / "onnx").status == 0
+    assert mc_plugins.load(tmp_path / "onnx").answer("When?", BRIDGE).score == pytest.approx(before[0].score, rel=1e-2)
 
 
 def test_a_folder_can_be_finetuned_and_calibrated(folder, tmp_path):
@@ -177,6 +179,6 @@ def test_a_hub_model_finds_an_answer_late_in_a_long_text():
 def test_a_squad_2_model_is_unsure_where_the_text_does_not_say():
     name, question = "deepset/roberta-base-squad2", "Who painted the ceiling?"
     answer, score = pipeline_answer(name, question, BRIDGE)
-    got = mc_plugins.load(f"hf://{name}")(question, BRIDGE, align_to_words=False)
+    got = mc_plugins.load(f"hf://{name}", precision="fp32")(question, BRIDGE, align_to_words=False)
     assert (got["answer"], got["score"]) == (answer, pytest.approx(score, rel=1e-2))
     assert score < 1e-3

@@ -3,6 +3,7 @@ import threading
 
 import numpy as np
 import pytest
+from samples import FakeNetwork
 
 from mc_plugins.data.features.words import WordFeaturizer
 from mc_plugins.data.text.tokenizers import RegexTokenizer
@@ -33,9 +34,8 @@ class HeldNetwork:
 
 
 def batcher_of(network, workers):
-    return Batcher(
-        [Predictor(WordFeaturizer(RegexTokenizer()), network, Decoding()) for _ in range(workers)], 10, lambda _: None
-    )
+    predictor = Predictor(WordFeaturizer(RegexTokenizer()), FakeNetwork(network), Decoding())
+    return Batcher(predictor, workers, 10, lambda _: None)
 
 
 def submit(batcher, text):

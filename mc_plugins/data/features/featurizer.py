@@ -29,6 +29,8 @@ class Featurizer(Registrable, ABC):
     """Small models share a GPU in a sweep, train in two processes on a CPU, and are fine-tuned at a high rate."""
     can_export = False
     """Whether the ONNX exporter knows which axes of its batches vary."""
+    prefers_int8 = False
+    """Its models are nearly all matrix products, so on a CPU they run in int8 unless told otherwise."""
 
     def __init__(self, window_tokens: int, overlap_tokens: int, max_question_tokens: int) -> None:
         if overlap_tokens >= window_tokens:

@@ -28,6 +28,9 @@ class SubwordFeaturizer(Featurizer):
     `window_tokens` counts the passage's pieces alone.
     """
 
+    can_export = True
+    prefers_int8 = True
+
     def __init__(
         self,
         model_name: str,

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mc_plugins.data.readers import AutoReader, DatasetReader
+from mc_plugins.data.readers.in_memory import InMemoryReader
 from mc_plugins.data.readers.placing import place_answer
 from mc_plugins.errors import DataError
 from mc_plugins.sources.text_files import is_file, label_of
@@ -73,7 +74,8 @@ def read_dataset(location: str | Path, reader: DatasetReader | None = None, labe
 
 
 def _what_is_needed(reader: DatasetReader, location: str) -> str:
-    first = next((row for row in reader.rows(location) if row.is_record), None) if is_file(location) else None
+    can_reread = not isinstance(reader, InMemoryReader) and is_file(location)
+    first = next((row for row in reader.rows(location) if row.is_record), None) if can_reread else None
     if first is None or "answer" in first.fields:
         return "this needs an 'answer'; for a question that has none, give an empty list."
     columns = ", ".join(map(repr, first.source.columns))

@@ -9,7 +9,7 @@ from overrides import override
 from mc_plugins.data.fingerprints import already_seen, unseen, warn_if_trained_on
 from mc_plugins.data.text.kinship import groups_of, near_duplicates, question_key
 from mc_plugins.inference.evaluation import Evaluation, run_evaluation
-from mc_plugins.inference.loading import load_model
+from mc_plugins.inference.loading import load_on_torch
 from mc_plugins.scoring.metrics import averages, score_answers
 from mc_plugins.scoring.significance import score_interval
 from mc_plugins.training.callbacks.callback import Callback
@@ -45,7 +45,7 @@ class FinalTest(Callback):
     def on_end(self, run: RunState) -> None:
         if run.is_finished and (questions := self._questions(run)):
             run.writer.wait()
-            model = load_model(run.folder.path, device=self._device)
+            model = load_on_torch(run.folder.path, device=self._device)
             evaluation = run_evaluation(model.predictor, questions, model.scoring)
             seen = already_seen([*run.progress.initial_seen, *self._seen], questions)
             warn_if_trained_on(seen, len(questions), "test")

@@ -14,11 +14,9 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import IO
 
+from mc_plugins.backends.cores import usable_cores
+
 _TIED_VARIABLE = "MCRUN_HAS_PARENT"
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def start_child(

@@ -11,13 +11,14 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from mc_plugins.backends.cores import usable_cores
 from mc_plugins.config.builder import class_of
 from mc_plugins.data import Featurizer
 from mc_plugins.data.training_files import training_paths
 from mc_plugins.errors import WorkerLostError
 from mc_plugins.sources.downloads import locate
 from mc_plugins.sources.text_files import is_file
-from mc_plugins.training.processes.children import release, send_signal, start_child, usable_cores
+from mc_plugins.training.processes.children import release, send_signal, start_child
 from mc_plugins.types import Json
 
 RENDEZVOUS_VARIABLE = "MCRUN_RENDEZVOUS"

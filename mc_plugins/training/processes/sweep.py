@@ -71,6 +71,7 @@ class Planned(NamedTuple):
     def scoring_command(self, name: str) -> list[str]:
         data, is_holdout = self._data(name)
         options = ["-o", json.dumps(self.evaluations[name].overrides), "--output-file", str(self._result(name))]
+        options += ["--backend", "torch"]  # As its validation ran.
         return ["evaluate", str(self.folder.path), data, *(["--holdout"] if is_holdout else []), *options]
 
     def mark_scored(self, name: str) -> None:

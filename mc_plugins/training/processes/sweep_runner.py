@@ -11,9 +11,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import torch
 
+from mc_plugins.backends.cores import usable_cores
 from mc_plugins.backends.hardware import named_devices
 from mc_plugins.sources.files import write_json
-from mc_plugins.training.processes.children import release, send_signal, start_child, usable_cores
+from mc_plugins.training.processes.children import release, send_signal, start_child
 from mc_plugins.training.processes.launcher import is_small_model
 from mc_plugins.training.processes.sweep import Planned
 from mc_plugins.training.processes.time_slot import TimeSlot
