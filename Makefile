@@ -17,7 +17,7 @@ quickstart: $(VENV)/.installed
 	$(BIN)/mcrun ask builtin "Where do the largest tides occur?" bundled://tides.txt --top-k 1
 
 test: lint
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	MCRUN_TEST_INSTALL=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 # Every requirement at the lower bound that setup.py gives it. Current schemathesis does not install beside those.
 test-lowest:
@@ -36,7 +36,10 @@ test-gpu: $(GPU_READY)
 	$(GPU_PYTHON) -m pytest tests/test_gpu.py tests/training/tuned $(ARGS)
 
 bench: $(VENV)/.installed-dev .venv-allennlp/.installed
-	$(BIN)/python -m benchmarks.speed --allennlp .venv-allennlp
+	$(BIN)/python -m benchmarks.interfaces
+	$(BIN)/python -m benchmarks.prediction --allennlp .venv-allennlp
+	$(BIN)/python -m benchmarks.training --allennlp .venv-allennlp
+	$(BIN)/python -m benchmarks.careful
 	$(BIN)/python -m benchmarks.accuracy
 
 bench-gpu: $(GPU_READY)

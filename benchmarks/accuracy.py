@@ -1,12 +1,12 @@
 """What `builtin` scores: on dev, on articles it never saw, on whole articles, in int8, and far from home."""
 
-import dataclasses
 import os
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks.harness import DEV, TRAIN, record
+from benchmarks.samples import on_whole_articles
 from mc_plugins import Example
 from mc_plugins.backends.allocator import keep_freed_memory
 from mc_plugins.inference.evaluation import run_evaluation
@@ -30,17 +30,9 @@ def scores(model: LoadedModel, examples: Sequence[Example], by_character: bool =
     return run_evaluation(model.predictor, examples, Scoring(by_character=by_character)).official()
 
 
-def on_whole_articles(examples: Sequence[Example]) -> list[Example]:
-    articles: dict[str | None, dict[str, None]] = {}
-    for example in examples:
-        articles.setdefault(example.title, {})[example.context] = None
-    texts = {title: "\n\n".join(paragraphs) for title, paragraphs in articles.items()}
-    return [dataclasses.replace(example, context=texts[example.title]) for example in examples]
-
-
 def main() -> None:
     keep_freed_memory()
-    model = load_model("builtin", device="cpu")
+    model = load_model("builtin")
     dev = model.data.examples(DEV)
     evaluation = run_evaluation(model.predictor, dev, Scoring())
     articles = on_whole_articles(dev)[::_WHOLE_ARTICLE_STEP]
@@ -50,7 +42,7 @@ def main() -> None:
         "held_out_articles": scores(model, model.data.examples(TRAIN, holdout=True)),
         "paragraph": averages(evaluation.scores()[::_WHOLE_ARTICLE_STEP]),
         "whole_article": scores(model, articles),
-        "whole_article_retrieve_3": scores(load_model("builtin", {"decoding.retrieve": 3}, "cpu"), articles),
+        "whole_article_retrieve_3": scores(load_model("builtin", {"decoding.retrieve": 3}), articles),
     }
     exports = {"dev_int8": (True, None), "dev_int8_tables": (False, "int8")}
     for name, (int8, storage) in exports.items():

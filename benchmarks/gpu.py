@@ -13,7 +13,8 @@ from pathlib import Path
 
 import mc_plugins
 from benchmarks.evidence.stored import BENCHMARKS
-from benchmarks.harness import MCRUN, best_seconds, dev_sample, measure, record
+from benchmarks.harness import MCRUN, best_seconds, measure, record
+from benchmarks.samples import dev_paragraphs
 from mc_plugins.backends.hardware import choose_device, describe
 from mc_plugins.errors import McError
 from mc_plugins.reports.runs import find_runs
@@ -63,7 +64,7 @@ def sweep(arguments: argparse.Namespace, folder: Path) -> Iterator[tuple[str, Js
 
 
 def prediction(arguments: argparse.Namespace, _: Path) -> Iterator[tuple[str, Json]]:
-    records = [{"question": each.question, "context": each.context} for each in dev_sample(arguments.questions)]
+    records = [{"question": each.question, "context": each.context} for each in dev_paragraphs()[: arguments.questions]]
     for device in dict.fromkeys(["cpu", arguments.device]):
         began = time.perf_counter()
         model = mc_plugins.load("builtin", device=device)

@@ -16,13 +16,14 @@ from mc_plugins import Example
 from mc_plugins.backends.cores import usable_cores
 from mc_plugins.backends.hardware import choose_precision, describe
 from mc_plugins.config.jsonnet import load_config
-from mc_plugins.data.readers.labelled import read_dataset
 from mc_plugins.sources.files import write_json
+from mc_plugins.sources.locations import BUNDLED
 from mc_plugins.types import Json
 
 MCRUN = [sys.executable, "-m", "mc_plugins"]
 TRAIN, DEV = (load_config("bidaf")[key] for key in ("train_data_path", "validation_data_path"))
 DISTILBERT = "hf://distilbert/distilbert-base-cased-distilled-squad"
+ROBERTA = "hf://" + json.loads((BUNDLED / "careful.json").read_bytes())["featurizer"]["model_name"]
 CPU = torch.device("cpu")
 
 # A child's peak memory counts what its parent held when it forked, so a small process starts the real one.
@@ -51,14 +52,6 @@ def measure(command: Sequence[Any], environment: Mapping[str, str] | None = None
     out, _, usage = done.stdout.rpartition("\n")
     seconds, peak = map(float, usage.split())
     return Measured(out, seconds, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024))
-
-
-def dev_sample(count: int) -> list[Example]:
-    """Whole passages with all their questions, spread evenly over SQuAD dev."""
-    examples = read_dataset(DEV).examples
-    passages = list(dict.fromkeys(example.context for example in examples))
-    chosen = set(passages[:: max(1, len(examples) // (count * 6 // 5))])
-    return [example for example in examples if example.context in chosen][:count]
 
 
 def write_squad(path: Path, examples: Sequence[Example]) -> Path:
@@ -92,3 +85,14 @@ def best_seconds(work: Any, repeats: int = 3) -> float:
         work()
         times.append(time.perf_counter() - began)
     return min(times)
+
+
+def allennlp_rate(environment: Path, data: Path, task: str) -> float:
+    """AllenNLP's BiDAF on a SQuAD file, with the allocator setting that `mcrun` gives itself."""
+    script = Path(__file__).parent / "allennlp" / "throughput.py"
+    keeping_freed_memory = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**31 - 1)}
+    return float(measure([environment / "bin" / "python", script, data, task], keeping_freed_memory).out)
+
+
+def records_of(examples: Sequence[Example]) -> list[Json]:
+    return [{"question": each.question, "context": each.context} for each in examples]

@@ -8,7 +8,7 @@ import os
 import random
 from pathlib import Path
 
-from benchmarks.accuracy import on_whole_articles
+from benchmarks.samples import on_whole_articles
 from mc_plugins import Example
 from mc_plugins.data.readers.labelled import read_dataset
 from mc_plugins.data.text.sentences import sentence_spans

@@ -129,7 +129,9 @@ def builtin_on_torch():
 @pytest.fixture(scope="session", params=["one_stage", "two_stages"])
 def reader(request, builtin):
     """For what must hold however a text is read."""
-    return builtin if request.param == "one_stage" else mc_plugins.load("builtin", skimmer="builtin", device="cpu")
+    if request.param == "one_stage":
+        return builtin
+    return mc_plugins.load("builtin", overrides={"skimmer": {"model": "builtin", "trust": None}}, device="cpu")
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import functools
 import json
 import re
+import shutil
 import string
 import subprocess
 import sys
@@ -46,6 +47,15 @@ def pair_of(skimmer, second, first=None):
     return Answerer(
         TwoStage(second.featurizer, second.network, second.decoding, skimmer=skimmer, first=first, second=second)
     )
+
+
+def copy_checkout(target):
+    """What a package is built from, without the leftovers of earlier builds."""
+    leftovers = shutil.ignore_patterns("build", "*.egg-info", "__pycache__")
+    for folder in ("mc_plugins", "slim", "training_configs"):
+        shutil.copytree(ROOT / folder, target / folder, ignore=leftovers)
+    for file in ("setup.py", "pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / file, target)
 
 
 def write_lines(path, records):

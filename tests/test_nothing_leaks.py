@@ -2,13 +2,11 @@
 
 import gzip
 import json
+import os
 import re
 import subprocess
 import sys
 
-import os
-import subprocess
-import sys
 import pytest
 from samples import AWKWARD, quick_config, tiny_bert, write_lines
 

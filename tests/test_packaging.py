@@ -4,14 +4,14 @@ import shutil
 import subprocess
 import sys
 
-from samples import MCRUN, ROOT
+from samples import MCRUN, ROOT, copy_checkout
 
 from mc_plugins.data.readers.labelled import read_dataset
 
 
 def test_the_wheel_runs_the_quick_start_outside_the_checkout(tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
-    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "runs", "build", "*.egg-info", "__pycache__"))
+    copy_checkout(source)
     pip = [
         sys.executable,
         "-m",
@@ -40,6 +40,7 @@ def test_the_wheel_runs_the_quick_start_outside_the_checkout(tmp_path):
         "mc_plugins/bundled/builtin.tar.gz",
         "mc_plugins/reports/web/view.js",
         "mc_plugins/py.typed",
+        "mc_plugins/runs/folder.py",
     ):
         assert (site / name).exists()
     assert len(list(site.rglob("*sonnet"))) == len(list((ROOT / "training_configs").rglob("*sonnet")))

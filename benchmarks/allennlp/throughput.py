@@ -1,10 +1,9 @@
-"""Times AllenNLP's stock BiDAF on a SQuAD-format file: the second of two training passes, then a prediction pass.
+"""Times AllenNLP's stock BiDAF on a SQuAD-format file: the second of two passes of training, or of prediction.
 
-Usage: DIR/bin/python throughput.py FILE.json [--predict-only]
-Prints one JSON line. Reading and indexing are left out of both figures, which favours AllenNLP.
+Usage: DIR/bin/python throughput.py FILE.json train|predict
+Prints questions a second. Reading and indexing are left out, which favours AllenNLP.
 """
 
-import json
 import sys
 import time
 
@@ -56,22 +55,16 @@ loader.index_with(vocab)
 batches = list(loader)
 count = sum(len(batch["metadata"]) for batch in batches)
 model = Model.from_params(Params(MODEL), vocab=vocab)
-result = {"questions": count, "threads": torch.get_num_threads()}
-
-if "--predict-only" not in sys.argv:
-    optimizer = torch.optim.Adam(p for p in model.parameters() if p.requires_grad)
-    for _ in range(2):
-        began = time.perf_counter()
+optimizer = torch.optim.Adam(p for p in model.parameters() if p.requires_grad)
+is_training = sys.argv[2] == "train"
+model.train(is_training)
+for _ in range(2):
+    began = time.perf_counter()
+    with torch.set_grad_enabled(is_training):
         for batch in batches:
-            optimizer.zero_grad()
-            model(**batch)["loss"].backward()
-            optimizer.step()
-    result["train_per_second"] = count / (time.perf_counter() - began)
-
-model.eval()
-began = time.perf_counter()
-with torch.no_grad():
-    for batch in batches:
-        model(**batch)
-result["predict_per_second"] = count / (time.perf_counter() - began)
-print(json.dumps(result))
+            result = model(**batch)
+            if is_training:
+                optimizer.zero_grad()
+                result["loss"].backward()
+                optimizer.step()
+print(count / (time.perf_counter() - began))

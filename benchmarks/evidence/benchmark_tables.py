@@ -2,68 +2,6 @@
 
 from benchmarks.evidence.stored import Cells, benchmark, em_f1
 
-_BESIDE_ALLENNLP = "Times AllenNLP with our allocator setting"
-
-
-def headline() -> Cells:
-    """Both sides of each ratio are in fp32, with the same allocator setting."""
-    speed, accuracy = benchmark("speed"), benchmark("accuracy")
-    peer, distilbert = speed["allennlp_keeping_freed_memory"], speed["distilbert"]["torch fp32"]
-    builtin, training = speed["builtin"]["torch fp32"], max(speed["training"]["fp32"].values())
-    exported = speed["builtin"]["onnxruntime fp32"]
-
-    def beside_peers(rate: float) -> str:
-        beside_allennlp = f"{rate / peer['predict_per_second']:.1f} times AllenNLP's BiDAF"
-        return f"{rate:,.0f}: {beside_allennlp}, {rate / distilbert:.0f} times DistilBERT"
-
-    return [
-        ["Measure", "Figure"],
-        ["`builtin` on SQuAD dev, exact match / F1", em_f1(accuracy["dev"])],
-        ["Questions that it answers a second, as installed", beside_peers(builtin)],
-        ["The same after `mcrun export`", beside_peers(exported)],
-        [
-            "Questions that the gated BiDAF trains on a second",
-            f"{training:.0f}: {training / peer['train_per_second']:.1f} times AllenNLP's BiDAF",
-        ],
-    ]
-
-
-def training() -> Cells:
-    speed = benchmark("speed")
-    stock, tuned = (speed[name]["train_per_second"] for name in ("allennlp", "allennlp_keeping_freed_memory"))
-    rates = {"AllenNLP's BiDAF, fp32, as installed": (stock, ""), "The same with our allocator setting": (tuned, "")}
-    for precision, by_workers in speed["training"].items():
-        for workers, rate in by_workers.items():
-            share = rate * speed["gigaflops"]["per_question"] / speed["gigaflops"][precision]
-            rates[f"Gated BiDAF, {precision}, `--workers {workers}`"] = (
-                rate,
-                f"{share:.0%} of {speed['gigaflops'][precision]:.0f} GFLOP/s",
-            )
-    header = ["Training", "Questions a second", _BESIDE_ALLENNLP, "Share of the processor's peak matrix-multiply speed"]
-    return [header, *([name, f"{rate:.1f}", f"{rate / tuned:.1f}", share] for name, (rate, share) in rates.items())]
-
-
-def prediction() -> Cells:
-    speed = benchmark("speed")
-    peer, distilbert = speed["allennlp_keeping_freed_memory"]["predict_per_second"], speed["distilbert"]["torch fp32"]
-    rates = {
-        "AllenNLP's BiDAF, fp32, as installed": speed["allennlp"]["predict_per_second"],
-        "The same with our allocator setting": peer,
-    }
-    for key, name in (("distilbert", "DistilBERT"), ("gated_bidaf", "Gated BiDAF"), ("builtin", "`builtin`")):
-        rates |= {f"{name}, {path}": rate for path, rate in speed[key].items()}
-    header = ["Prediction", "Questions a second", _BESIDE_ALLENNLP, "Times DistilBERT in fp32"]
-    return [header, *([name, f"{r:,.0f}", f"{r / peer:.1f}", f"{r / distilbert:.1f}"] for name, r in rates.items())]
-
-
-def cold_start() -> Cells:
-    start = benchmark("speed")["cold_start"]
-    ours, imports = start["ours_seconds"], start["imports_seconds"]
-    return [
-        ["First answer of exported `builtin`", "`import torch, spacy`", "Ratio", "Peak memory"],
-        [f"{ours:.2f} s", f"{imports:.2f} s", f"{ours / imports:.2f}", f"{start['megabytes']:.0f} MB"],
-    ]
-
 
 def memory_loop() -> Cells:
     rates = benchmark("memory_loop")["rates"]
@@ -160,7 +98,7 @@ def builtin_calibration() -> Cells:
 TABLES = {
     table.__name__: table
     for group in (
-        (headline, training, prediction, cold_start, memory_loop, scaling, serving, kills, forgetting, ensemble),
+        (memory_loop, scaling, serving, kills, forgetting, ensemble),
         (builtin_scores, builtin_coverage, builtin_calibration),
     )
     for table in group

@@ -5,7 +5,7 @@
 
 import re
 
-from benchmarks.evidence import benchmark_tables, run_tables
+from benchmarks.evidence import benchmark_tables, run_tables, speed_tables, two_stage_tables
 from benchmarks.evidence.stored import RESULTS, RUNS, benchmark, machine, run
 from mc_plugins.errors import McError
 from mc_plugins.reports import plots
@@ -14,9 +14,22 @@ from mc_plugins.reports.tables import markdown_table
 from mc_plugins.sources.files import write_text
 
 _ROOT = RESULTS.parent
-_TABLES = benchmark_tables.TABLES | run_tables.TABLES
+_TABLES = benchmark_tables.TABLES | run_tables.TABLES | speed_tables.TABLES | two_stage_tables.TABLES
 _PLACE = re.compile(r"(<!-- (table|machine): (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 _PUBLISHED_BIDAF_F1 = 77.3
+_PEERS = {
+    "roberta_torch": "RoBERTa,\ntorch",
+    "distilbert_torch": "DistilBERT,\ntorch",
+    "allennlp": "AllenNLP's BiDAF\n(published F1)",
+}
+_PLOTTED = _PEERS | {
+    "roberta": "RoBERTa,\nint8",
+    "careful": "careful",
+    "distilbert": "DistilBERT,\nint8",
+    "distilbert_pair": "DistilBERT with\n--skimmer builtin",
+    "gated_bidaf": "gated BiDAF\n(F1 on all of dev)",
+    "builtin": "builtin",
+}
 
 
 def filled(page: str) -> str:
@@ -28,24 +41,13 @@ def _content(kind: str, name: str) -> str:
 
 
 def accuracy_against_speed() -> plots.Figure:
-    speed, accuracy = benchmark("speed"), benchmark("accuracy")
-    gated, distilbert = run("gated_bidaf").metrics(), benchmark("distilbert")["dev"]
-    points = {
-        "builtin, int8": (speed["builtin"]["onnxruntime int8"], accuracy["dev_int8"]["f1"]),
-        "builtin, fp32": (speed["builtin"]["torch fp32"], accuracy["dev"]["f1"]),
-        f"gated BiDAF, fp32,\nafter {gated.training_epochs} epochs": (
-            speed["gated_bidaf"]["torch fp32"],
-            gated.best_validation.f1,
-        ),
-        "AllenNLP's BiDAF, fp32\n(BiDAF's published F1)": (
-            speed["allennlp"]["predict_per_second"],
-            _PUBLISHED_BIDAF_F1,
-        ),
-        "DistilBERT, fp32": (speed["distilbert"]["torch fp32"], distilbert["f1"]),
-    }
+    measured = benchmark("prediction")["paragraphs"]
+    f1 = {key: each["f1"] for key, each in measured["scores"].items()}
+    f1 |= {"gated_bidaf": run("gated_bidaf").metrics().best_validation.f1, "allennlp": _PUBLISHED_BIDAF_F1}
     figure, (axes,) = plots.new_figure(width=7, height=4)
-    for label, point in points.items():
-        axes.scatter(*point, color="C0" if label.startswith(("builtin", "gated")) else "C1")
+    for key, label in _PLOTTED.items():
+        point = measured["rates"][key], f1[key]
+        axes.scatter(*point, color="C1" if key in _PEERS else "C0")
         axes.annotate(label, point, (0, 7), textcoords="offset points", ha="center", fontsize=8)
     axes.set(xscale="log", xlabel="questions a second", ylabel="F1 on SQuAD dev")
     axes.margins(0.15)

@@ -1,7 +1,7 @@
 """The docs' tables that come from the runs in results/."""
 
 from benchmarks.evidence.collect import DEV_SCORES
-from benchmarks.evidence.stored import Cells, benchmark, em_f1, run
+from benchmarks.evidence.stored import Cells, em_f1, run
 from mc_plugins.runs.folder import RunFolder
 
 _BUDGET = ("Epochs trained", "Trained on")
@@ -108,15 +108,10 @@ def fast_epochs() -> Cells:
 
 
 def other_runs() -> Cells:
-    covid, distilbert = run("finetune", "trial_covidqa").metrics(), benchmark("distilbert")
+    covid = run("finetune", "trial_covidqa").metrics()
     interval = "95% interval {:.1f} to {:.1f}".format(*covid.test["f1_interval"])
     return [
         ["Model", "Data", "F1"],
-        [
-            f"`hf://distilbert/distilbert-base-cased-distilled-squad`, in {distilbert['precision']}",
-            "SQuAD dev",
-            f"{distilbert['dev']['f1']:.2f}",
-        ],
         ["`builtin`", f"{covid.test['total']} test questions on COVID-QA papers", f"{covid.test['initial_f1']:.2f}"],
         [
             f"`builtin` after `mcrun finetune` for {covid.training_epochs} epochs",

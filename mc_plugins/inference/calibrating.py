@@ -1,6 +1,7 @@
 """Fitting a saved model's score, and its threshold for abstaining, to held-out data."""
 
 import dataclasses
+import math
 
 from mc_plugins.archive import Archive
 from mc_plugins.archive.pairs import with_skimmer
@@ -16,7 +17,9 @@ def calibrated(source: ModelSource, loaded: LoadedModel, examples: list[Example]
     archive = _stored_alone(source)
     before = loaded.predictor.decoding
     abstain = before.no_answer and any(not example.answers for example in examples)
-    answers = run_evaluation(loaded.predictor.with_decoding(threshold=None), examples, loaded.scoring)
+    # Neither threshold abstains, but a pair that is going to abstain must not trust its skimmer here either.
+    never = -math.inf if abstain or before.threshold is not None else None
+    answers = run_evaluation(loaded.predictor.with_decoding(threshold=never), examples, loaded.scoring)
     after, tuned = answers.tuned(before, calibrate=True, abstain=abstain)
     seen = [each for each in loaded.meta.get("seen", []) if each["use"] != CALIBRATION]
     meta = archive.meta | {"seen": [*seen, fingerprints(examples, CALIBRATION)]}

@@ -52,11 +52,13 @@ def _second_stage_maps(pair: TwoStage, question: Question, passage: int, offsets
     job = pair.prepare(question)
     assert isinstance(job, TwoStageJob)
     read_to_the_end([job])
-    is_read = sum((offsets[:, 1] > start) & (offsets[:, 0] < end) for start, end in job.excerpts[passage].runs)
+    is_read = np.zeros(len(offsets))
+    for low, high in [] if job.is_trusted else job.excerpts[passage].runs:
+        is_read[(offsets[:, 1] > low) & (offsets[:, 0] < high)] = 1
     tokens = probabilities_of(pair.readings(job), pair.decoding.no_answer).passages[passage]
     in_sight = (tokens.offsets[:, 1] > offsets[0, 0]) & (tokens.offsets[:, 0] < offsets[-1, 1])
     start, end = on_tokens(TokenChances(tokens.offsets[in_sight], tokens.chances[in_sight]), offsets).T
-    return {"read closely": np.array([is_read]), "start probability": start[None], "end probability": end[None]}
+    return {"read closely": is_read[None], "start probability": start[None], "end probability": end[None]}
 
 
 def _rounded(values: Array) -> object:

@@ -29,12 +29,14 @@ class Skim(NamedTuple):
 class Skimmer(Registrable, ABC):
     """Picks sentences. If it names a `model`, that reads the whole text first.
 
-    `weight` times that model's log probability of a span is added to the second model's logits for it.
+    `weight` times that model's log probability of a span is added to the second model's logits for it. Its own answer
+    stands if that scores `trust` or more, unless the pair may abstain.
     """
 
     default_type = "model"
     model: str | None = None
     weight: float = 0.0
+    trust: float | None = None
 
     @abstractmethod
     def choose(self, skim: Skim) -> Iterable[int]:
@@ -48,19 +50,24 @@ class ModelSkimmer(Skimmer):
     They are taken best first, up to `max_words`, while one has `min_chance` of holding the answer. Less likely ones
     fill the choice up to `min_words`, or to `min_share` of a long text. In choosing the answer, the model's log
     probabilities count `weight` times as much as those of the model that reads second.
+
+    If the model's own answer scores `trust` or more, it stands and nothing is read again (null: never). A pair that
+    may abstain trusts no answer, since the model can be sure of one that the text does not give.
     """
 
     def __init__(
         self,
         model: str = "builtin",
-        weight: NonNegativeFloat = 0.4,
+        weight: NonNegativeFloat = 0.3,
         min_chance: Probability = 0.05,
         min_words: NonNegativeInt = 0,
-        min_share: Probability = 0.04,
+        min_share: Probability = 0.08,
         max_words: PositiveInt = 250,
+        trust: Probability | None = 0.55,
     ) -> None:
         self.model = model
         self.weight = weight
+        self.trust = trust
         self._min_chance = min_chance
         self._min_words = min_words
         self._min_share = min_share

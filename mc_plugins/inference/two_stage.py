@@ -20,14 +20,19 @@ from mc_plugins.types import Array, Question
 
 # However sure the first model is, it can rule a span out only so far.
 _LEAST_CHANCE = 1e-4
+_SURE_LOGIT = 50.0
 
 
 @dataclasses.dataclass
 class TwoStageJob(Job):
-    """`first_chances` and `excerpts` are by passage, and are known once the `second` job has been made."""
+    """`first_chances` and `excerpts` are by passage, and are known once the `second` job has been made.
+
+    If the first model's answer `is_trusted`, there is no such job.
+    """
 
     predictor: "TwoStage"
     first: Job | None = None
+    is_trusted: bool = False
     second: Job | None = None
     first_chances: dict[int, TokenChances] = dataclasses.field(default_factory=dict)
     excerpts: dict[int, Excerpt] = dataclasses.field(default_factory=dict)
@@ -36,9 +41,10 @@ class TwoStageJob(Job):
     def take_work(self) -> Work:
         if self.first and (work := self.first.take_work()):
             return work
-        if self.second is None:
-            self.second = self.predictor.second_job(self)
-        return self.second.take_work()
+        if self.second is None and not self.is_trusted:
+            self.is_trusted = self.predictor.trusts(self)
+            self.second = None if self.is_trusted else self.predictor.second_job(self)
+        return self.second.take_work() if self.second else []
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -68,6 +74,12 @@ class TwoStage(Predictor):
             self, question, top_k, first.passages if first else passages_of(question, known), first=first
         )
 
+    def trusts(self, job: TwoStageJob) -> bool:
+        if job.first is None or self.skimmer.trust is None or self.decoding.threshold is not None:
+            return False
+        best = job.first.predictor.finish(job.first).best
+        return bool(best.answer) and best.score >= self.skimmer.trust
+
     def second_job(self, job: TwoStageJob) -> Job:
         """The question, asked of one excerpt for each passage in which the skimmer chooses a sentence."""
         if job.first:
@@ -89,6 +101,8 @@ class TwoStage(Predictor):
     def readings(self, job: Job) -> list[Reading]:
         """One for each run of sentences in each window, so that no answer reaches across what was left out."""
         assert isinstance(job, TwoStageJob)
+        if job.first and job.is_trusted:
+            return _leaving_no_doubt(job.first.predictor.readings(job.first), self.decoding.max_span_tokens)
         assert job.second
         readings = []
         for at, offsets, start, end in _in_passages(job, job.second):
@@ -107,6 +121,14 @@ class TwoStage(Predictor):
     def _second_as_told(self) -> Predictor:
         decoding = dataclasses.replace(self.decoding, retrieve=None)
         return dataclasses.replace(self.second, decoding=decoding, batch_size=self.batch_size)
+
+
+def _leaving_no_doubt(readings: list[Reading], max_span_tokens: int | None) -> list[Reading]:
+    """The same probabilities, from logits that are far above that of no answer, which is zero."""
+    lift = _SURE_LOGIT - max(each.best.logit for each in readings) / 2
+    return [
+        reading_of(each.passage, each.offsets, each.start + lift, each.end + lift, max_span_tokens) for each in readings
+    ]
 
 
 def _skim_of(job: TwoStageJob) -> Skim:

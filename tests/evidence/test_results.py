@@ -50,7 +50,7 @@ def test_results_holds_only_data_with_each_run_under_its_config():
 @pytest.mark.parametrize(
     ("missing", "table"),
     [
-        ("benchmarks/speed.json", "training"),
+        ("benchmarks/training.json", "training"),
         ("runs/dmn_gru/seed_13/evaluations/dev.json", "paper1"),
         ("runs/gated_bidaf/trial_fp32/run.json", "precisions"),
     ],

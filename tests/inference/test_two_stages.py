@@ -132,6 +132,26 @@ def test_the_budget_follows_the_skimmers_doubt(chances, settings, chosen):
     assert skimmer.choose(Skim("?", ["a"] * 4, [10] * 4, np.array(chances))) == chosen
 
 
+@pytest.mark.parametrize(
+    ("trust", "threshold", "answer"), [(0.9, None, "7th"), (0.99, None, "1932"), (None, None, "1932"), (0.9, 0, "1932")]
+)
+def test_a_sure_skimmers_answer_stands_unless_the_pair_may_abstain(trust, threshold, answer):
+    first = scoring({"7th": -20.0, "1932": -24.0})
+    second = scoring({"1932": 9.0}).with_decoding(no_answer=True, threshold=threshold)
+    best = pair_of(ModelSkimmer(weight=0, trust=trust), second, first).answer("?", "7th 1932")
+    assert best.answer == answer
+    assert bool(second.featurizer.texts) == (answer == "1932")
+    if answer == "7th":
+        assert best.score == pytest.approx((1 / (1 + math.exp(-4))) ** 2)
+
+
+def test_a_trusted_answer_is_explained_as_not_read_again(bert, builtin):
+    explained = mc_plugins.load(bert, overrides={"skimmer.trust": 0.1}).explain(WHEN, BRIDGE)
+    assert explained["answers"][0]["answer"] == builtin.answer(WHEN, BRIDGE).answer
+    assert not any(explained["token_maps"]["read closely"])
+    assert np.argmax(explained["token_maps"]["start probability"]) == 4
+
+
 def test_bm25_skims_without_a_model():
     pair = mc_plugins.load("builtin", overrides={"skimmer": {"type": "bm25", "max_words": 10}})
     assert pair.answer(WHEN, LONG).start == LONG.index("1932")
@@ -165,7 +185,7 @@ def test_every_command_takes_a_skimmer(bert, mcrun, tmp_path):
 
 
 def test_an_explanation_shows_what_was_read_and_both_stages(bert):
-    explained = mc_plugins.load(bert, skimmer="builtin").explain(WHEN, BRIDGE)
+    explained = mc_plugins.load(bert, overrides={"skimmer.trust": None}).explain(WHEN, BRIDGE)
     maps = explained["token_maps"]
     read = [BRIDGE[a:b] for (a, b), is_read in zip(explained["tokens"], maps["read closely"], strict=True) if is_read]
     assert read == ["The", "bridge", "opened", "in", "1932", "."]

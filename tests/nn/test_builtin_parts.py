@@ -91,8 +91,8 @@ def test_the_weighted_mean_is_over_real_tokens():
         torch.testing.assert_close(summary(x, MASK)[row], expected)
 
 
-def test_the_whole_model_embeds_encodes_interacts_and_points_with_shared_first_layers(builtin):
-    model, featurizer = builtin.predictor.network.model, builtin.predictor.featurizer
+def test_the_whole_model_embeds_encodes_interacts_and_points_with_shared_first_layers(builtin_on_torch):
+    model, featurizer = builtin_on_torch.predictor.network.model, builtin_on_torch.predictor.featurizer
     windows = featurizer.windows(featurizer.encode("When did it open?"), featurizer.encode("It opened in 1932."))
     batch = {name: torch.from_numpy(array) for name, array in featurizer.collate(windows).items()}
     mask, question_mask = batch["passage_mask"], batch["question_mask"]

@@ -14,7 +14,7 @@ from benchmarks.gate import measure_gate
 from mc_plugins import Example, testing
 from mc_plugins.data.fingerprints import already_seen, fingerprints
 from mc_plugins.data.readers.labelled import read_dataset
-from mc_plugins.inference.loading import load_model
+from mc_plugins.inference.loading import load_model, load_on_torch
 from mc_plugins.reports.run_report import build_report
 from mc_plugins.runs.folder import RunFolder
 
@@ -118,7 +118,7 @@ def test_a_report_names_each_runs_data_and_keeps_its_colour(tiny_run, tmp_path):
 
 @pytest.mark.parametrize(("noise", "low", "high"), [(0, 0, 0), (100, 0.1, 1)])
 def test_the_gates_measurement_sees_the_questions_term(tiny_run, noise, low, high):
-    model = load_model(tiny_run, device="cpu")
+    model = load_on_torch(tiny_run, device="cpu")
     torch.nn.init.normal_(model.predictor.network.model.passage_encoder.parts[1].gate.from_question.weight, std=noise)
     figures = measure_gate(model, read_dataset(testing.TINY_DATA).examples)
     assert low <= figures["change_with_the_question"]["mean"] <= high

@@ -12,6 +12,7 @@ import requests
 import uvicorn
 from samples import BRIDGE, wait_for, write_lines
 
+import mc_plugins
 from mc_plugins.server import listener
 from mc_plugins.server.app import Limits, create_app
 from mc_plugins.server.origins import Access
@@ -48,6 +49,18 @@ def test_requests_together_get_the_answers_of_predict(url, exported_builtin, mcr
     assert (listed, failed) == ([pytest.approx(line, abs=1e-5) for line in wanted], bad.json())
     assert len(post(url, ASKED, "/predict?top_k=3").json()["answers"]) == 3
     assert 'mcrun_requests_total{route="/predict",status="422"}' in requests.get(url + "/metrics", timeout=60).text
+
+
+def test_a_pair_serves_what_it_predicts_and_explains_it(serve, tiny_run):
+    options = {"skimmer": "builtin", "overrides": "{'skimmer.trust': null}"}
+    url = serve(tiny_run, "--skimmer", options["skimmer"], "-o", options["overrides"])[1]
+    records = [ASKED | {"context": "Bees hum. " * n**2 + BRIDGE} for n in range(16)]
+    wanted = [each.best for each in mc_plugins.load(tiny_run, **options).stream(records)]
+    with ThreadPoolExecutor(16) as pool:
+        answers = list(pool.map(lambda record: post(url, record).json(), records))
+    assert [(each["start"], each["end"]) for each in answers] == [(span.start, span.end) for span in wanted]
+    assert [each["score"] for each in answers] == pytest.approx([span.score for span in wanted], abs=1e-4)
+    assert "read closely" in post(url, ASKED, "/explain").json()["token_maps"]
 
 
 @pytest.mark.parametrize(

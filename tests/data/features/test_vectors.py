@@ -65,7 +65,7 @@ def test_max_words_keeps_the_training_words_beyond_it(tmp_path):
 
 
 def test_a_word_that_training_never_met_gets_its_vector(tiny_run):
-    predictor = mc_plugins.load(tiny_run, device="cpu").predictor
+    predictor = mc_plugins.load(tiny_run, device="cpu", backend="torch").predictor
     featurizer = predictor.featurizer
     batch = featurizer.collate(featurizer.windows(featurizer.encode("?"), featurizer.encode("Otter")))
     embedded = predictor.network.model.embedder(to_tensors(batch, torch.device("cpu"))).passage[0, 0, -10:]
