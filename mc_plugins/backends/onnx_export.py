@@ -1,6 +1,7 @@
 """Turning a torch model into an ONNX graph, and checking the result at shapes that the exporter never saw."""
 
 import io
+import threading
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -31,6 +32,7 @@ from mc_plugins.types import Batch
 
 _TOLERANCE = 1e-3
 _CPU = torch.device("cpu")
+_ONE_EXPORT_AT_A_TIME = threading.Lock()  # The exporter keeps its state in globals.
 
 
 def export_network(model: Model, featurizer: Featurizer, int8: bool, storage: TableStorage) -> SavedNetwork:
@@ -90,6 +92,8 @@ class _Flat(nn.Module):
         self.map_names: list[str] = []
 
     def forward(self, *tensors: Tensor) -> tuple[Tensor, ...]:
+        # The exporter always turns its log on, and would print a graph that fails among the answers on standard output.
+        torch._C._jit_set_onnx_log_enabled(False)
         maps: dict[str, Tensor] = {}
         with collecting_maps(maps):
             results = self.part(*pytree.tree_unflatten(tensors, self.structure))
@@ -107,7 +111,7 @@ def _checked_graph(
     flat = _Flat(part, structure).eval()
     buffer: Any = io.BytesIO()
     # The newer exporter freezes sequence lengths without a word, so the tracing one is used.
-    with torch.no_grad(), warnings.catch_warnings(action="ignore"):
+    with _ONE_EXPORT_AT_A_TIME, torch.no_grad(), warnings.catch_warnings(action="ignore"):
         expected = [flat(*pytree.tree_leaves(call)) for call in calls]
         free = {
             name: {axis: f"{name}_{axis}" for axis in _free_axes(name, x)}

@@ -12,6 +12,7 @@ DEFAULT_TYPES = {
     "featurizer": "words",
     "featurizer.tokenizer": "regex",
     "model": "staged",
+    "skimmer": "model",
     "trainer.loss": "span",
     "trainer.optimizer": "adam",
 }

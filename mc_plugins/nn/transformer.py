@@ -57,4 +57,5 @@ class TransformerEmbedder(Embedder):
     @override
     def forward(self, batch: Tensors) -> Embedded:
         states = in_compute_dtype(self.network(**transformer_arguments(batch)).last_hidden_state)
-        return Embedded(*(states.take_along_dim(batch[side].unsqueeze(-1), dim=1) for side in Embedded._fields))
+        places = (batch[side].unsqueeze(-1).expand(-1, -1, self.output_dim) for side in Embedded._fields)
+        return Embedded(*(states.gather(1, each) for each in places))

@@ -62,7 +62,7 @@ class Payload:
         (replaced("meta.json", b'{"format_version": 99, "package_version": "9.0"}'), "format version 99.*Upgrade"),
         (replaced("config.json", b"import 'other.jsonnet'"), "config.json is damaged"),
         (
-            forged("config.json", b'{"featurizer": {}, "model": "os.system"}'),
+            forged("config.json", b'{"featurizer": {}, "model": "os.system", "decoding": {}}'),
             "unknown Model 'os.system'.*install the plugin",
         ),
         (forged("featurizer/vocabulary.json", b"{}"), "featurizer files are damaged"),

@@ -213,3 +213,20 @@ def test_which_models_are_converted(asked, has_gpu, small, transformer, monkeypa
 def test_what_cannot_run_is_refused(asked, message):
     with pytest.raises(McError, match=message):
         mc_plugins.load(**asked)
+
+
+def test_a_part_that_onnx_lacks_prints_nothing_among_the_answers(tmp_path, monkeypatch, capfd):
+    monkeypatch.setattr(Seq2SeqEncoder, "_parts", Seq2SeqEncoder.registered())
+
+    @Seq2SeqEncoder.register("special_for_test")
+    class Special(Seq2SeqEncoder):
+        def __init__(self, input_dim: int):
+            super().__init__(input_dim)
+
+        def forward(self, x, mask, query):
+            return torch.special.i0(x)
+
+    mc_plugins.train(quick_config({"model.passage_encoder.0": "special_for_test"}), run := tmp_path / "run")
+    capfd.readouterr()
+    assert mc_plugins.load(run, device="cpu").predictor.runs_on == "torch fp32"
+    assert capfd.readouterr().out == ""

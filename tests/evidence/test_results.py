@@ -13,6 +13,7 @@ from mc_plugins.data.readers.labelled import read_dataset
 from mc_plugins.errors import McError
 from mc_plugins.reports.runs import find_runs
 from mc_plugins.scoring.metrics import averages, score_answers
+from mc_plugins.sources.locations import BUNDLED
 
 RUNS = {run.path.relative_to(stored.RUNS).as_posix(): run for run in find_runs([stored.RUNS])}
 
@@ -63,3 +64,8 @@ def test_missing_evidence_fails_the_rebuild(missing, table, tmp_path, monkeypatc
     (copy / missing).unlink()
     with pytest.raises((FileNotFoundError, McError)):
         rebuild.filled(page)
+
+
+def test_careful_ships_the_calibration_that_was_fitted_for_it():
+    shipped = json.loads((BUNDLED / "careful.json").read_bytes())["decoding"]["calibration"]
+    assert shipped == pytest.approx(stored.benchmark("two_stage_tuning")["calibration"]["fitted"], abs=1e-4)

@@ -91,6 +91,7 @@ def test_the_weighted_mean_is_over_real_tokens():
         torch.testing.assert_close(summary(x, MASK)[row], expected)
 
 
+@torch.no_grad()
 def test_the_whole_model_embeds_encodes_interacts_and_points_with_shared_first_layers(builtin_on_torch):
     model, featurizer = builtin_on_torch.predictor.network.model, builtin_on_torch.predictor.featurizer
     windows = featurizer.windows(featurizer.encode("When did it open?"), featurizer.encode("It opened in 1932."))

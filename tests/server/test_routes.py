@@ -188,7 +188,7 @@ def test_the_work_of_a_client_that_has_left_is_dropped(url):
 )
 def test_a_request_that_stalls_is_closed(builtin, monkeypatch, sent):
     monkeypatch.setattr(listener, "_READ_SECONDS", 0.2)
-    app = create_app([builtin.predictor], Limits(1000, 10, 10), Access())
+    app = create_app(builtin.predictor, 1, Limits(1000, 10, 10), Access())
     server = uvicorn.Server(uvicorn.Config(app, http=listener._Impatient, log_config=None))
     with listener.bind("127.0.0.1", 0) as bound, ThreadPoolExecutor(1) as pool:
         pool.submit(server.run, [bound])

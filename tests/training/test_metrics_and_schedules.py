@@ -75,7 +75,7 @@ def test_warmup_rises_and_stays():
 def test_a_test_file_is_scored_once_by_the_kept_model_with_the_configs_metrics(tmp_path):
     config = quick_config({"test_data_path": OTHER_DATA, "trainer.metrics": ["calibration_error"]})
     test = mc_plugins.train(config, tmp_path, device="cpu")["test"]
-    scores = mc_plugins.evaluate(tmp_path, OTHER_DATA, device="cpu")
+    scores = mc_plugins.evaluate(tmp_path, OTHER_DATA, device="cpu", backend="torch")
     assert (test["f1"], test["total"], test["already_seen"]) == (scores["f1"], scores["total"], {})
     assert test["metrics"] == {"calibration_error": scores["calibration_error"]["first_answer"]}
     assert RunFolder(tmp_path).record().data["test"]["sha256"] == scores["data_sha256"]
