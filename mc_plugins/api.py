@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from mc_plugins.backends.runtime import DEFAULT_BATCH_SIZE, Runtime
+from mc_plugins.config import complete
 from mc_plugins.config.jsonnet import Overrides, load_config, parse_overrides
 from mc_plugins.data.fingerprints import TRAINING, warn_if_trained_on
 from mc_plugins.data.readers.answers.predictions import write_predictions
@@ -16,6 +17,7 @@ from mc_plugins.inference.calibrating import calibrated
 from mc_plugins.inference.evaluation import run_evaluation
 from mc_plugins.inference.loading import ModelSource, load_model, reading_overrides
 from mc_plugins.inference.model_names import BUILTIN, model_checksum, model_files, model_path
+from mc_plugins.inference.skimmers import Skimmer
 from mc_plugins.runs.outputs import refuse_overwrite
 from mc_plugins.sources.locations import without_secrets
 from mc_plugins.training.processes.time_slot import TimeSlot
@@ -159,7 +161,7 @@ def evaluate(
         "runs_on": loaded.predictor.runs_on,
     }
     if loaded.spec.get("skimmer"):
-        origin["skimmer"] = loaded.spec["skimmer"]
+        origin["skimmer"] = complete(Skimmer, loaded.spec["skimmer"], "skimmer")
     return evaluation.metrics() | origin | {"already_seen": seen}
 
 

@@ -1,11 +1,12 @@
 """Mistakes that a user can mend. The command line prints these as one message, with no traceback."""
 
 import difflib
-import importlib
+import importlib.util
 from collections.abc import Iterable
 from types import ModuleType
 
 FULL_INSTALL = "install the full package in an environment of its own, with `pip install .` in the project's folder"
+EXPORT_THERE = "There, `mcrun export MODEL FOLDER` writes a folder that runs here"
 
 
 class McError(Exception):
@@ -69,6 +70,17 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise McError(
-            f"this needs the '{extra}' extra ({error}); in the project's folder, run: pip install '.[{extra}]'"
-        ) from error
+        raise McError(f"this needs the '{extra}' extra ({error}); {_how_to_install(module, extra)}") from error
+
+
+def has_torch() -> bool:
+    """The slim install has none."""
+    return importlib.util.find_spec("torch") is not None
+
+
+def _how_to_install(module: str, extra: str) -> str:
+    if has_torch():
+        return f"in the project's folder, run: pip install '.[{extra}]'"
+    if module == "tokenizers" or extra in ("xlsx", "parquet"):
+        return f"in the project's folder, run: pip install './slim[{extra}]'"
+    return f"{FULL_INSTALL}, and that extra. {EXPORT_THERE}" if extra == "transformers" else FULL_INSTALL

@@ -36,8 +36,14 @@ def test_it_is_small_has_no_torch_and_serves(tiny_run, mcrun, tmp_path):
 
     assert mcrun("export", tiny_run, tmp_path / "exported", "--skimmer", "builtin").status == 0
     assert json.loads(run("predict", "exported", "-").stdout)["answer"] in BRIDGE
-    (refusal,) = run("train", "quickstart").stderr.splitlines()
-    assert "pip install" in refusal
+    for arguments, advice in [
+        (("finetune", "builtin", "bundled://tiny.json"), "full package"),
+        (("predict", "hf://someone/model", "-"), "mcrun export"),
+        (("predict", "builtin", "-", "--output-file", "a.xlsx"), "./slim[xlsx]"),
+        (("predict", "builtin", "-", "-o", "{}"), "pip install jsonnet"),
+    ]:
+        (refusal,) = run(*arguments).stderr.splitlines()
+        assert advice in refusal
 
     command = [environment / "bin" / "mcrun", "serve", "builtin", "--port", "0"]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as server:

@@ -1,10 +1,9 @@
 """Where and how a model is asked to run, and which back end follows from that. Deciding seldom imports torch."""
 
 import dataclasses
-import importlib.util
 import shutil
 
-from mc_plugins.errors import ConfigError
+from mc_plugins.errors import ConfigError, has_torch
 
 DEFAULT_BATCH_SIZE = 32
 TORCH, ONNXRUNTIME = "torch", "onnxruntime"
@@ -28,7 +27,8 @@ class Runtime:
             raise ConfigError(f"unknown backend '{self.backend}'; choose {ONNXRUNTIME} or {TORCH}")
         if self.needs_torch and self.needs_onnxruntime:
             raise ConfigError(
-                "int8 runs on onnxruntime and the CPU, while bf16, fp16 and GPUs need torch; ask for one or the other"
+                "onnxruntime runs on the CPU in fp32 or int8, and torch on any device in fp32, bf16 or fp16; "
+                "ask for one or the other"
             )
 
     @property
@@ -50,10 +50,6 @@ class Runtime:
         if model_prefers_int8 and self.precision == "fp32":
             return False
         return self.device not in (None, "auto") or not _has_gpu()
-
-
-def has_torch() -> bool:
-    return importlib.util.find_spec("torch") is not None
 
 
 def _has_gpu() -> bool:

@@ -4,11 +4,11 @@ import dataclasses
 from typing import TYPE_CHECKING
 
 from mc_plugins.archive import SavedNetwork
-from mc_plugins.backends.runtime import Runtime, has_torch
+from mc_plugins.backends.runtime import Runtime
 from mc_plugins.config import build
 from mc_plugins.config.builder import class_of
 from mc_plugins.data import Featurizer
-from mc_plugins.errors import FULL_INSTALL, ArchiveError, McError
+from mc_plugins.errors import EXPORT_THERE, FULL_INSTALL, ArchiveError, McError, has_torch
 from mc_plugins.sources.hub import download_weights
 from mc_plugins.types import Json
 
@@ -49,10 +49,7 @@ class Trained:
                 "name the model that it was exported from"
             )
         if not has_torch():
-            raise McError(
-                f"this needs torch, which is not installed; {FULL_INSTALL}. "
-                "There, `mcrun export MODEL FOLDER` writes a folder that runs here"
-            )
+            raise McError(f"this needs torch, which is not installed; {FULL_INSTALL}. {EXPORT_THERE}")
         featurizer = self.featurizer()
         from mc_plugins.backends.torch_network import load_network
 

@@ -26,10 +26,11 @@ def export(
         TableStorage | None,
         typer.Option(help="How to store word vectors and other frozen tables. Default: as the model has them."),
     ] = None,
+    overrides: options.Overrides = None,
     include_package: options.IncludePackage = None,
 ) -> None:
     """Write a model as ONNX, to run on onnxruntime without torch."""
     from mc_plugins.inference.saving import export_model
 
-    export_model(model, folder, int8, frozen_tables, reading_overrides(None, skimmer, always_answer))
-    logger.info("wrote %s, and checked it against torch at other batch sizes and lengths", folder)
+    export_model(model, folder, int8, frozen_tables, reading_overrides(overrides, skimmer, always_answer))
+    logger.info("wrote %s", folder)

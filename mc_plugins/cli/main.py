@@ -34,6 +34,7 @@ from mc_plugins.training.processes.children import follow_parent
 from mc_plugins.version import VERSION
 
 _NOT_IN_SLIM = ("torch", "spacy", "onnx", "_jsonnet", "pooch", "tensorboardX")
+_ENOUGH_ALONE = ("spacy", "jsonnet", "pooch")  # To answer. A command that trains will ask for torch next.
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for group in (
@@ -88,7 +89,9 @@ def main() -> None:
     except ModuleNotFoundError as error:
         if error.name not in _NOT_IN_SLIM:
             raise
-        _fail(f"this needs {error.name}, which is not installed; {FULL_INSTALL}")
+        package_name = str(error.name).lstrip("_")
+        advice = f"run: pip install {package_name}" if package_name in _ENOUGH_ALONE else FULL_INSTALL
+        _fail(f"this needs {package_name}, which is not installed; {advice}")
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
 

@@ -136,7 +136,14 @@ def reading_overrides(overrides: Overrides, skimmer: str | Path | None, always_a
     """The overrides, followed by what the two options stand for."""
     layers = parse_overrides(overrides)
     if skimmer:
-        layers.append({"skimmer": {"type": "model", "model": str(skimmer)}})
+        if skimmer in Skimmer.registered() and not Path(skimmer).exists():
+            raise ConfigError(f"--skimmer takes a MODEL; for that part, pass -o \"{{skimmer: '{skimmer}'}}\"")
+        model_path(skimmer)
+        named = {"type": "model", "model": str(skimmer)}
+        settings = apply_overrides({}, *layers).get("skimmer", {})
+        if not isinstance(settings, dict) or any(settings.get(key, value) != value for key, value in named.items()):
+            raise ConfigError("--skimmer and the overrides name different skimmers; leave one of them out")
+        layers.append({"skimmer": named})
     if always_answer:
         layers.append({"decoding.threshold": None})
     return layers

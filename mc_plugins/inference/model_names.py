@@ -1,5 +1,6 @@
 """What MODEL names: a run folder, an archive, an exported folder, `builtin`, `careful` or `hf://NAME`."""
 
+import os
 from pathlib import Path
 
 from mc_plugins.archive.container import is_export
@@ -13,6 +14,8 @@ BUILTIN, CAREFUL, HUB_PREFIX = "builtin", "careful", "hf://"
 
 def model_path(model: str | Path) -> Path | None:
     """The archive or exported folder that holds a model, or None for one of the hub."""
+    if not isinstance(model, str | os.PathLike):
+        raise ArchiveError(f"a model is given by its name or path, not as {type(model).__name__}")
     if model == CAREFUL or str(model).startswith(HUB_PREFIX):
         return None
     path = BUILTIN_MODEL if model == BUILTIN else Path(model).expanduser()

@@ -142,7 +142,13 @@ class Ranking:
         return stretch
 
     def _widened(self, passage: int, start: int, end: int) -> tuple[int, int]:
-        return whole_units(self._texts[passage], start, end) if self._whole and start < end else (start, end)
+        """To whole units, and without space at its edges: to some tokenizers a line break or an indent is a token."""
+        text = self._texts[passage]
+        while start < end and text[start].isspace():
+            start += 1
+        while start < end and text[end - 1].isspace():
+            end -= 1
+        return whole_units(text, start, end) if self._whole and start < end else (start, end)
 
     def _search_around(self, stretch: _Stretch, start: int, end: int) -> None:
         """Queues the best spans of the stretch that lie before and after these characters."""

@@ -1,6 +1,7 @@
 """Saving a loaded model again: as an archive, exported to ONNX, or in an ensemble."""
 
 import dataclasses
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -24,6 +25,8 @@ from mc_plugins.models import Model
 from mc_plugins.scoring.settings import Decoding, Scoring
 from mc_plugins.sources.files import current_files
 from mc_plugins.types import Json
+
+logger = logging.getLogger(__name__)
 
 _KINDS = {"featurizer": Featurizer, "model": Model, "skimmer": Skimmer, "decoding": Decoding, "scoring": Scoring}
 _WEIGHTS_AT_HAND = Runtime("cpu", backend=TORCH)
@@ -62,7 +65,9 @@ def export_model(
         refuse_newer(folder)
     elif folder.is_file() or current_files(folder):
         raise ArchiveError(f"{folder} exists and is not an exported model; choose a new folder")
-    with_tensor_places(_exported(ModelSource(model, overrides), int8, storage)).write_folder(folder)
+    source = ModelSource(model, overrides)
+    logger.info("converting %s, and checking it against torch at other batch sizes and lengths", model)
+    with_tensor_places(_exported(source, int8, storage)).write_folder(folder)
 
 
 def _exported(source: ModelSource, int8: bool | None, storage: TableStorage | None) -> Archive:

@@ -21,6 +21,7 @@ from mc_plugins.data.text.normal_form import normalize
 from mc_plugins.data.text.tokenizers import RegexTokenizer, Tokenizer
 from mc_plugins.data.text.units import whole_units
 from mc_plugins.inference.predictor import Predictor
+from mc_plugins.inference.ranking import Ranking, reading_of
 from mc_plugins.inference.skimmers import ModelSkimmer
 from mc_plugins.scoring.settings import Decoding
 
@@ -264,3 +265,11 @@ def test_a_vocabulary_in_another_form_is_still_found():
     listed = unicodedata.normalize("NFD", "zürich")
     vocabulary = Vocabulary({listed: 1}, {listed: 2})
     assert (vocabulary.vector_id("Zürich"), vocabulary.word_id("Zürich")) == (1, 2)
+
+
+def test_space_that_a_tokenizer_keeps_as_tokens_is_no_part_of_an_answer():
+    text = "a\n   copy \nb"
+    offsets = np.array([[0, 1], [1, 5], [5, 9], [9, 11], [11, 12]])
+    reading = reading_of(0, offsets, np.array([0.0, 9, 1, 0, 0]), np.array([0.0, 0, 1, 9, 0]), None)
+    answers = [text[each.start : each.end] for each in Ranking({0: text}, [reading], Decoding(), True).answers()]
+    assert answers == ["copy", "a", "b"]

@@ -226,6 +226,27 @@ def test_a_calibrated_pair_is_one_archive_that_teaches_but_is_not_trained(tiny_r
     assert taught.status == 0, taught.err
 
 
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"skimmer": "builtin", "overrides": {"skimmer": "bm52"}}, "different skimmers"),
+        ({"skimmer": "builtin", "overrides": {"skimmer": None}}, "different skimmers"),
+        ({"skimmer": "builtin", "overrides": {"skimmer.model": "careful"}}, "different skimmers"),
+        ({"skimmer": "bm25"}, "takes a MODEL"),
+        ({"skimmer": object()}, "by its name or path"),
+    ],
+)
+def test_a_skimmer_that_is_named_wrongly_or_twice_is_refused(options, message):
+    with pytest.raises(McError, match=message):
+        mc_plugins.load("builtin", **options)
+
+
+def test_an_export_keeps_the_skimmers_settings_and_evaluate_reports_them_all(tiny_run, mcrun, tmp_path):
+    assert mcrun("export", tiny_run, tmp_path / "pair", "-o", "{skimmer: 'bm25'}").status == 0
+    assert mc_plugins.evaluate(tmp_path / "pair", testing.TINY_DATA)["skimmer"] == {"type": "bm25", "max_words": 250}
+    assert "min_chance" in mc_plugins.evaluate(tiny_run, testing.TINY_DATA, skimmer="builtin")["skimmer"]
+
+
 def test_an_archive_cannot_send_for_a_skimmer(tiny_run, tmp_path):
     archive = Archive.read(tiny_run / "model.tar.gz")
     Archive(archive.spec | {"skimmer": {"model": "builtin"}}, archive.meta, archive.networks).write(tmp_path / "m")

@@ -49,7 +49,7 @@ def read_dataset(location: str | Path, reader: DatasetReader | None = None, labe
         context = passages.setdefault(example.context, example.context)
         examples.append(dataclasses.replace(example, id=identity, context=context, answers=answers, place=place))
     if not examples:
-        raise DataError(f"{label} holds no questions")
+        raise DataError(f"{label}: there are no questions")
     if moved:
         logger.warning("%s: moved %d answer offsets that missed their text", label, moved)
     if lost:

@@ -181,7 +181,7 @@ def test_columns_can_be_mapped_and_an_unknown_table_says_what_it_needs(tmp_path)
             b"question,context,label\nWho?,Al,Al",
             "needs an 'answer'. Found the columns: 'question', 'context', 'label'",
         ),
-        ("a.json", b"", "holds no questions"),
+        ("a.json", b"", "there are no questions"),
         ("a.xlsx", b"PK\x03\x04 and no more", "not a readable .xlsx"),
         ("a.parquet", b"PAR1 and no more", "not a readable Parquet"),
         ("a.csv", b"%PDF-1.7\n\xe2\xe3", "a.csv is a PDF"),
