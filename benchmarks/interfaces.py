@@ -44,8 +44,9 @@ def texts() -> dict[str, list[Json]]:
 
 def affordable(reader: Answerer, records: Sequence[Json], seconds: float) -> Sequence[Json]:
     """As many as `stream` answers in about that time. It is tried on others, which also warms it up."""
+    list(reader.stream(records[-1:]))
     count = 1
-    while (taken := best_seconds(lambda n=count: list(reader.stream(records[-n:])), repeats=1)) < seconds / 20:
+    while (taken := best_seconds(lambda n=count: list(reader.stream(records[-n:])), repeats=1)) < seconds / 10:
         count *= 2
     return records[: min(_MOST_QUESTIONS, max(_FEWEST_QUESTIONS, round(seconds * count / taken)))]
 
@@ -70,7 +71,7 @@ def rates(reader: Answerer, arguments: Sequence[str], port: int, records: Sequen
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=8, help="about how long to spend on each figure")
+    parser.add_argument("--seconds", type=float, default=4, help="about how long to spend on each figure")
     seconds, inputs, figures = parser.parse_args().seconds, texts(), {}
     for name, (model, skimmer) in _MODELS.items():
         reader = mc_plugins.load(model, skimmer=skimmer, device="cpu")

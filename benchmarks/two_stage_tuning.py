@@ -22,9 +22,9 @@ from mc_plugins.scoring.calibration import Calibration
 from mc_plugins.scoring.settings import Scoring
 from mc_plugins.types import Array, Batch, Json
 
+_TRUSTS = {"trust": (0.4, 0.5, 0.6, 0.7, 0.8, None)}
 _ON_PARAGRAPHS = {"min_chance": (0.2, 0.1, 0.05, 0.02), "weight": (0.0, 0.2, 0.3, 0.4, 0.6)}
 _ON_LONG_TEXTS = {"min_share": (0.0, 0.04, 0.08), "max_words": (130, 250)}
-_TRUSTS = (0.4, 0.55, 0.7, None)
 _THRESHOLDS = (-4.0, -2.0, 0.0, 2.0, 4.0)
 
 
@@ -113,12 +113,12 @@ def main() -> None:
         "questions": {name: len(examples) for name, examples in sets.items()},
         "builtin": {name: run_evaluation(careful.first, sets[name], Scoring()).official()["f1"] for name in sets},
         "careful": {
-            "paragraphs": varied(careful, paragraphs, _ON_PARAGRAPHS),
+            "paragraphs": varied(careful, paragraphs, _ON_PARAGRAPHS | _TRUSTS),
             "long_texts": varied(careful, long_texts, _ON_LONG_TEXTS),
             "alone": tried(careful, paragraphs, alone=True),
         },
         "distilbert": {
-            "paragraphs": varied(distilbert, paragraphs, {"trust": _TRUSTS}),
+            "paragraphs": varied(distilbert, paragraphs, _TRUSTS),
             "alone": tried(distilbert, paragraphs, alone=True),
         },
         "calibration": calibration(careful, sets),
