@@ -1,7 +1,7 @@
 """The rate and the F1 of each model beside its peers, from text to answer, on the same questions in one run.
 
-The questions are cut into a few shares, and a model and its peer take turns on each, so that a slow spell of the machine falls on
-both. Shares hold passages of like length, so a batch has no more padding than if it came from the whole.
+The questions are cut into a few shares, and a model and its peer take turns on each, so that a slow spell of the
+machine falls on both. Shares hold passages of like length, so a batch has no more padding than one from the whole.
 """
 
 import argparse

@@ -48,7 +48,8 @@ def accuracy_against_speed() -> plots.Figure:
     for key, label in _PLOTTED.items():
         point = measured["rates"][key], f1[key]
         axes.scatter(*point, color="C1" if key in _PEERS else "C0")
-        axes.annotate(label, point, (0, 7), textcoords="offset points", ha="center", fontsize=8)
+        shift, side = (-6, "right") if key in _PEERS else (6, "left")
+        axes.annotate(label, point, (shift, 0), textcoords="offset points", ha=side, va="center", fontsize=8)
     axes.set(xscale="log", xlabel="questions a second", ylabel="F1 on SQuAD dev")
     axes.margins(0.15)
     return figure
