@@ -18,7 +18,8 @@ from mc_plugins.types import Json
 
 def beside_roberta(predictor: Predictor, examples: Sequence[Example], name: str) -> Json:
     evaluation = run_evaluation(predictor, examples, Scoring())
-    theirs = [benchmark("roberta")[name][str(example.id)] for example in examples]
+    stored = benchmark("roberta")[name]
+    theirs = [stored[str(example.id)] for example in examples]
     differences = [score.f1 - other for score, other in zip(evaluation.scores(), theirs, strict=True)]
     difference = paired_bootstrap(differences, [example.context for example in examples])
     return evaluation.metrics() | {"roberta_f1": statistics.fmean(theirs), "difference": difference._asdict()}

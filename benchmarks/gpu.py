@@ -13,7 +13,7 @@ from pathlib import Path
 
 import mc_plugins
 from benchmarks.evidence.stored import BENCHMARKS
-from benchmarks.harness import MCRUN, best_seconds, measure, record
+from benchmarks.harness import MCRUN, best_seconds, measure, record, records_of
 from benchmarks.samples import dev_paragraphs
 from mc_plugins.backends.hardware import choose_device, describe
 from mc_plugins.errors import McError
@@ -64,7 +64,7 @@ def sweep(arguments: argparse.Namespace, folder: Path) -> Iterator[tuple[str, Js
 
 
 def prediction(arguments: argparse.Namespace, _: Path) -> Iterator[tuple[str, Json]]:
-    records = [{"question": each.question, "context": each.context} for each in dev_paragraphs()[: arguments.questions]]
+    records = records_of(dev_paragraphs(step=2)[: arguments.questions])
     for device in dict.fromkeys(["cpu", arguments.device]):
         began = time.perf_counter()
         model = mc_plugins.load("builtin", device=device)
@@ -84,7 +84,7 @@ def main() -> None:
     parser.add_argument("--config", action="append", help="train this, not gated_bidaf and fast; the first is swept")
     parser.add_argument("--fraction", type=float, default=0.25, help="the share of SQuAD train in an epoch")
     parser.add_argument("--swept-runs", type=int, default=8, help="runs in the sweep")
-    parser.add_argument("--questions", type=int, default=4000, help="dev questions to predict")
+    parser.add_argument("--questions", type=int, default=4000, help="questions to predict, from half of dev")
     parser.add_argument("--evidence", type=Path, default=BENCHMARKS, help="the folder for gpu.json")
     parser.add_argument("-o", "--overrides", action="append", help="a Jsonnet object merged into every config")
     arguments = parser.parse_args()

@@ -93,8 +93,9 @@ def cold_start(folder: Path) -> Json:
 
 def warmed_up(models: Mapping[str, Json]) -> dict[str, Answerer]:
     readers = {name: mc_plugins.load(**options, device="cpu") for name, options in models.items()}
+    examples = untimed()
     for reader in readers.values():
-        warm_up(reader, untimed())
+        warm_up(reader, examples)
     gc.freeze()  # Or one model's turn pays for a collection that walks the objects of all the others.
     return readers
 
@@ -120,8 +121,9 @@ def main() -> None:
     arguments = parser.parse_args()
     keep_freed_memory()
     with tempfile.TemporaryDirectory() as name:
-        recurrent, starts = recurrent_race(arguments.allennlp, Path(name)), cold_start(Path(name))
-    readers = warmed_up(_TRANSFORMERS)
+        recurrent = recurrent_race(arguments.allennlp, Path(name))
+        readers = warmed_up(_TRANSFORMERS)
+        starts = cold_start(Path(name))  # By now `careful` has been downloaded and converted.
     paragraphs = raced(readers, dev_paragraphs())
     for key in ("rates", "scores"):
         paragraphs[key] |= recurrent[key]

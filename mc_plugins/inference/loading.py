@@ -138,7 +138,7 @@ def reading_overrides(overrides: Overrides, skimmer: str | Path | None, always_a
     if skimmer:
         if skimmer in Skimmer.registered() and not Path(skimmer).exists():
             raise ConfigError(f"--skimmer takes a MODEL; for that part, pass -o \"{{skimmer: '{skimmer}'}}\"")
-        model_path(skimmer)
+        model_path(skimmer)  # Refuses what is no MODEL, before it is turned into text.
         named = {"type": "model", "model": str(skimmer)}
         settings = apply_overrides({}, *layers).get("skimmer", {})
         if not isinstance(settings, dict) or any(settings.get(key, value) != value for key, value in named.items()):
