@@ -31,6 +31,7 @@ TO_TRAIN = [
     "torch>=2.9,<3",
 ]
 EXTRAS = {
+    "documents": ["lxml>=5.3,<7", "markdown-it-py>=3,<5", "pypdfium2>=5,<6", "python-docx>=1.1.2,<2"],
     "parquet": ["pyarrow>=17"],
     "reports": ["matplotlib>=3.9,<4", "scipy>=1.13,<2"],
     "serve": ["fastapi>=0.115,<1", "prometheus-client>=0.21,<1", "uvicorn>=0.32,<1"],
