@@ -7,6 +7,7 @@ from pathlib import PurePath
 from typing import ClassVar, Literal, NamedTuple
 
 from mc_plugins.config import Registrable
+from mc_plugins.config.plugins import load_installed_plugins
 
 Unit = Literal["page", "line"]
 Marks = tuple[tuple[int, int], ...]
@@ -47,6 +48,10 @@ class Extractor(Registrable, ABC):
     def blocks(self, data: bytes, name: str, encoding: str | None) -> Iterable[Block]:
         """The blocks in reading order. A file that cannot be read is a `DataError` that gives its `name`."""
 
+    @classmethod
+    def first_for(cls, suffix: str) -> type["Extractor"] | None:
+        return next((part for part in cls._parts.values() if suffix in map(str.lower, part.suffixes)), None)
+
 
 def suffix_of(name: str) -> str:
     """The suffix that tells a file's format, which for `notes.txt.gz` is `.txt`."""
@@ -54,16 +59,15 @@ def suffix_of(name: str) -> str:
 
 
 def extractor_for(name: str) -> Extractor | None:
-    extractor = _by_suffix().get(suffix_of(name))
+    """The first that was registered for the suffix. Plugins may import torch, so they load only if there is none."""
+    suffix = suffix_of(name)
+    extractor = Extractor.first_for(suffix)
+    if extractor is None:
+        load_installed_plugins()
+        extractor = Extractor.first_for(suffix)
     return extractor() if extractor else None
 
 
 def readable_suffixes() -> list[str]:
-    """In lower case, each with its dot."""
-    return sorted(suffix for suffix in _by_suffix() if suffix)
-
-
-def _by_suffix() -> dict[str, type[Extractor]]:
-    """A plugin's extractor takes a suffix from one of ours."""
-    ours_first = sorted(Extractor.registered().values(), key=lambda each: not each.__module__.startswith("mc_plugins."))
-    return {suffix.lower(): extractor for extractor in ours_first for suffix in extractor.suffixes}
+    """In lower case, each with its dot. Those of plugins are among them."""
+    return sorted({suffix.lower() for each in Extractor.registered().values() for suffix in each.suffixes if suffix})

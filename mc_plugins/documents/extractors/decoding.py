@@ -2,7 +2,6 @@
 
 import codecs
 
-from mc_plugins.documents.extractors.base import readable_suffixes
 from mc_plugins.errors import DataError
 from mc_plugins.sources.limits import RECORD_SIZE
 from mc_plugins.sources.text_files import ZIP_MAGIC, _codec, wrong_encoding
@@ -24,10 +23,7 @@ def decoded(data: bytes, name: str, encoding: str | None) -> str:
         if data.startswith(magic):
             raise DataError(f"{name} is {other_format}")
     if not encoding and b"\0" in data[:_BYTES_THAT_SHOW_A_BINARY] and not data.startswith(_WIDE_MARKS):
-        raise DataError(
-            f"{name} is a binary file, or UTF-16 text that needs --encoding; "
-            f"the formats that are read are {', '.join(readable_suffixes())}"
-        )
+        raise DataError(f"{name} is a binary file of an unknown format, or UTF-16 text that needs --encoding")
     try:
         text = data.decode(_codec(encoding))
     except UnicodeError as error:

@@ -19,7 +19,7 @@ _MEANT_CHARSETS = {"iso8859-1": "cp1252", "ascii": "cp1252", "utf-16": "utf-8"}
 _END_OF_PAGE = re.compile(r"</(?:body|html)>", re.IGNORECASE)
 
 
-@Extractor.register("html", yields=True)
+@Extractor.register("html")
 class HtmlExtractor(Extractor):
     """Web pages, without their scripts, styles, menus and hidden elements. Needs the `documents` extra."""
 

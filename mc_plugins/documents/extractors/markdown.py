@@ -22,7 +22,7 @@ _INLINE_TAG = re.compile(
 )
 
 
-@Extractor.register("markdown", yields=True)
+@Extractor.register("markdown")
 class MarkdownExtractor(Extractor):
     """CommonMark, with tables. Front matter is kept as it is written."""
 

@@ -18,7 +18,9 @@ _MOST_SHIFT_ON_A_LINE = 0.6
 _NARROWEST_GUTTER, _PLAIN_GUTTER = 0.8, 2.0
 _SPACES_IN_A_GUTTER = 2.5
 _MOST_LINES_OF_A_CELL, _WIDEST_LEADING_IN_A_CELL = 8, 1.45
-_FEWEST_WORDS_OF_A_JUSTIFIED_LINE = 3
+_NARROWEST_SPACE, _MOST_UNEVEN_SPACES, _RAGGEDNESS = 0.1, 1.8, 0.2
+_NEIGHBOURS = 8
+_MOST_COLUMNS, _MOST_WORDS_OF_A_LABEL = 50, 5
 _MOST_LINES_TO_SEARCH_FOR_A_LABEL = 500
 
 
@@ -47,6 +49,7 @@ class Field(NamedTuple):
 class PrintedLine:
     """A line, or a row whose cells may wrap, with `\\n` where they do. `baseline` is the first and `bottom` the last.
 
+    `spans` has the left and right edge of each cell. `is_full` is set once the line's column is known.
     An aside is no part of the running text, so it waits until the paragraph around it has ended.
     """
 
@@ -58,7 +61,7 @@ class PrintedLine:
     bottom: float = 0
     size: float = 1
     first_word_width: float = 0
-    last_cell_left: float = 0
+    spans: list[tuple[float, float]] = dataclasses.field(default_factory=list)
     is_bold: bool = False
     is_fixed_width: bool = False
     is_aside: bool = False
@@ -79,12 +82,14 @@ class PrintedLine:
 
 def lines_from(words: list[Word], fields: list[Field], page: int) -> list[PrintedLine]:
     lines: list[PrintedLine] = []
-    for run in _runs_on_one_baseline(words):
-        for cell in _cells(run):
+    runs = list(_runs_on_one_baseline(words))
+    for index, run in enumerate(runs):
+        near = runs[max(0, index - _NEIGHBOURS) : index + _NEIGHBOURS + 1]
+        for cell in [run] if _is_justified(run, near) else _cells(run):
             _place(_line_of(cell, page), lines)
     unlabelled = [field for field in fields if not _put_beside_its_label(field, lines)]
     for line in lines:
-        line.cells = _with_labels_joined(line.cells)
+        _join_labels_to_values(line)
     return lines + [PrintedLine.aside(f"{field.label.rstrip(':')}: {field.value}", page) for field in unlabelled]
 
 
@@ -98,23 +103,36 @@ def _runs_on_one_baseline(words: list[Word]) -> Iterator[list[Word]]:
         yield words[start:]
 
 
-def _cells(run: list[Word]) -> Iterator[list[Word]]:
-    """Parts a line at its gutters. The spaces of justified text may be as wide, but are all alike."""
+def _gaps(run: list[Word]) -> list[float]:
     size = max(word.size for word in run)
-    gaps = [(word.left - before.right) / size for before, word in itertools.pairwise(run)]
-    narrowest = min((gap for gap in gaps if gap > 0.1), default=0)
-    is_justified = (
-        len(run) >= _FEWEST_WORDS_OF_A_JUSTIFIED_LINE
-        and max(gaps) < 1.1 * narrowest
-        and any(word.text[0].islower() for word in run)
-    )
+    return [(word.left - before.right) / size for before, word in itertools.pairwise(run)]
+
+
+def _is_justified(run: list[Word], near: list[list[Word]]) -> bool:
+    """Its spaces may be as wide as gutters, but they are all alike, and it ends where lines of prose do."""
+    gaps = [gap for gap in _gaps(run) if gap > _NARROWEST_SPACE]
+    if not gaps or not _NARROWEST_GUTTER < max(gaps) < _MOST_UNEVEN_SPACES * min(gaps):
+        return False
+    if max(gaps) > _PLAIN_GUTTER and not any(character.isalpha() or character == "," for character in run[-1].text):
+        return False
+    level = [other for other in near if abs(other[-1].right - run[-1].right) < _RAGGEDNESS * run[-1].size]
+    return any(len(other) > 2 and max(_gaps(other)) < _NARROWEST_GUTTER for other in level)
+
+
+def _cells(run: list[Word]) -> Iterator[list[Word]]:
+    """Parts a line at its gutters."""
+    gaps = _gaps(run)
+    narrowest = min((gap for gap in gaps if gap > _NARROWEST_SPACE), default=0)
     start = 0
     for index, gap in enumerate(gaps, start=1):
         before = run[index - 1].text
-        if gap < _NARROWEST_GUTTER or is_justified or (index == 1 and _is_marker(before, len(run), gaps)):
+        if gap < _NARROWEST_GUTTER or (index == 1 and _is_marker(before, len(run), gaps)):
             continue
         stands_out = gap > _SPACES_IN_A_GUTTER * narrowest or narrowest > _NARROWEST_GUTTER
-        if gap > _PLAIN_GUTTER or (stands_out and before[-1] not in ".,;:!?"):
+        # Typesetters stretch the space after a sign most.
+        follows_a_sign = before[-1] in ".,;:!?"
+        is_in_prose = follows_a_sign and index - start > _MOST_WORDS_OF_A_LABEL
+        if gap > (2 if is_in_prose else 1) * _PLAIN_GUTTER or (stands_out and not follows_a_sign):
             yield run[start:index]
             start = index
     yield run[start:]
@@ -128,18 +146,19 @@ def _is_marker(text: str, words: int, gaps: list[float]) -> bool:
 
 
 def _line_of(words: list[Word], page: int) -> PrintedLine:
-    longest = max(words, key=lambda word: len(word.text))  # It is no footnote's mark.
-    left = min(word.left for word in words)
+    # Neither a large initial nor small type, such as a footnote's mark, stands for the line.
+    typical = max(words, key=lambda word: (len(word.text) > 1, word.size))
+    left, right = min(word.left for word in words), max(word.right for word in words)
     return PrintedLine(
         [" ".join(word.text for word in words)],
         page,
         left=left,
-        right=max(word.right for word in words),
-        baseline=longest.baseline,
-        bottom=longest.baseline,
-        size=longest.size,
+        right=right,
+        baseline=typical.baseline,
+        bottom=typical.baseline,
+        size=typical.size,
         first_word_width=words[0].right - words[0].left,
-        last_cell_left=left,
+        spans=[(left, right)],
         is_bold=all(word.is_bold for word in words),
         is_fixed_width=all(word.is_fixed_width for word in words),
     )
@@ -154,7 +173,8 @@ def _place(new: PrintedLine, lines: list[PrintedLine]) -> None:
             row.cells[-1] += f"\n{line.text}"
         row.cells += new.cells
         row.bottom = min(line.bottom for line in (row, *wrapped, new))
-        row.right, row.last_cell_left = new.right, new.left
+        row.spans += new.spans
+        row.right = new.right
     elif lines and _wraps_the_last_cell(new, lines[-1]):
         row = lines[-1]
         row.cells[-1] += f"\n{new.text}"
@@ -184,7 +204,8 @@ def _wraps_the_last_cell(new: PrintedLine, row: PrintedLine) -> bool:
         return False
     lines_above = row.cells[-1].count("\n") + 1
     lowest = min(row.bottom, row.baseline - (lines_above - 1) * new.size) - _WIDEST_LEADING_IN_A_CELL * new.size
-    is_under_it = new.right > row.last_cell_left and row.last_cell_left - 2 * new.size < new.left < row.right
+    left = row.spans[-1][0]
+    is_under_it = new.right > left and left - 2 * new.size < new.left < row.right
     return is_under_it and lowest <= new.baseline < row.baseline and lines_above < 4 * _MOST_LINES_OF_A_CELL
 
 
@@ -193,24 +214,48 @@ def _put_beside_its_label(field: Field, lines: list[PrintedLine]) -> bool:
     labels = [
         line
         for line in lines[:_MOST_LINES_TO_SEARCH_FOR_A_LABEL]
-        if field.bottom - line.size / 2 <= line.baseline <= field.top and line.last_cell_left < field.left
+        if field.bottom - line.size / 2 <= line.baseline <= field.top and line.spans[-1][0] < field.left
     ]
     if not labels or not field.may_follow_a_label:
         return False
     line = max(labels, key=lambda line: line.right)
-    if line.right > field.left + line.size and not line.cells[-1].endswith("_"):
+    if line.right > field.left + line.size:
         return False
-    line.cells[-1] = line.cells[-1].rstrip("_ ")
     line.cells.append(field.value)
+    line.spans.append((field.left, field.left))
     return True
 
 
-def _with_labels_joined(cells: list[str]) -> list[str]:
+def _join_labels_to_values(line: PrintedLine) -> None:
     """`Rent:` and `$900` are one field, however far apart they are set."""
-    joined = cells[:1]
-    for cell in cells[1:]:
-        if joined[-1].endswith(":") and not cell.endswith(":"):
-            joined[-1] += f" {cell}"
+    cells, spans = line.cells[:1], line.spans[:1]
+    for cell, span in zip(line.cells[1:], line.spans[1:], strict=True):
+        if cells[-1].endswith(":") and not cell.endswith(":"):
+            cells[-1] += f" {cell}"
         else:
-            joined.append(cell)
-    return joined
+            cells.append(cell)
+            spans.append(span)
+    line.cells, line.spans = cells, spans
+
+
+def restore_empty_cells(lines: list[PrintedLine]) -> None:
+    """A table may run over pages, so this is for the whole document."""
+    for are_rows, rows in itertools.groupby((line for line in lines if not line.is_aside), lambda line: line.is_row):
+        if are_rows:
+            _align(list(rows))
+
+
+def _align(rows: list[PrintedLine]) -> None:
+    """Puts each cell of a short row under the nearest cell of the table's longest row."""
+    columns = max((row.spans for row in rows), key=len)
+    if len(columns) > _MOST_COLUMNS:
+        return
+    for row in rows:
+        cells = {_nearest(span, columns): cell for span, cell in zip(row.spans, row.cells, strict=True)}
+        if len(cells) == len(row.cells):
+            row.cells = [cells.get(column, "") for column in range(max(cells) + 1)]
+
+
+def _nearest(span: tuple[float, float], columns: list[tuple[float, float]]) -> int:
+    overlaps = [min(span[1], right) - max(span[0], left) for left, right in columns]
+    return overlaps.index(max(overlaps))

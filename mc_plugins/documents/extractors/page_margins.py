@@ -12,7 +12,7 @@ _PAGE_NUMBER = re.compile(
     re.IGNORECASE,
 )
 _DIGITS = re.compile(r"\d{1,9}")
-_MOST_LINES_IN_A_MARGIN = 3
+_MOST_LINES_IN_A_MARGIN, _MOST_PARTS_OF_A_HEADER = 3, 3
 # In ems: a header stands further from the text than lines do from each other.
 _NARROWEST_SET_OFF = 1.7
 _LARGEST_RUNNING_TYPE, _LARGEST_FOOTNOTE_TYPE = 1.25, 0.93
@@ -39,8 +39,8 @@ def without_margins(pages: list[list[PrintedLine]], body_size: float) -> list[li
         if id(line) in repeated or 2 * repeated_at[height] > lines_at[height]:
             line.is_aside = True
             identities = set(_identities(line))
-            line.cells = [cell for cell in line.cells if not _is_number_of(cell, line.page)]
-            if not line.cells or identities & seen:
+            line.cells = [" ".join(cell for cell in line.cells if not _is_number_of(cell, line.page))]
+            if not line.text or identities & seen:
                 dropped.add(id(line))
             seen |= identities
     kept = [[line for line in page if id(line) not in dropped] for page in pages]
@@ -55,9 +55,23 @@ def _in_margins(page: list[PrintedLine]) -> list[PrintedLine]:
     found: dict[int, PrintedLine] = {}
     for lines in (downwards, downwards[::-1]):
         for count, line in enumerate(lines[:_MOST_LINES_IN_A_MARGIN], start=1):
-            if count == len(lines) or abs(line.baseline - lines[count].baseline) > _NARROWEST_SET_OFF * line.size:
+            inner = lines[count] if count < len(lines) else None
+            if inner and _are_of_one_table(line, inner):
+                break
+            if inner is None or abs(line.baseline - inner.baseline) > _NARROWEST_SET_OFF * line.size:
                 found |= {id(each): each for each in lines[:count]}
     return list(found.values())
+
+
+def _are_of_one_table(line: PrintedLine, other: PrintedLine) -> bool:
+    """A header may have a left and a right part, but these seldom stand over the cells of a table."""
+    if not line.is_row or not other.is_row:
+        return False
+    overlaps = (
+        left < other_right and other_left < right
+        for (left, right), (other_left, other_right) in zip(line.spans, other.spans, strict=False)
+    )
+    return all(overlaps) or min(len(line.cells), len(other.cells)) > _MOST_PARTS_OF_A_HEADER
 
 
 def _may_be_running(line: PrintedLine, body_size: float) -> bool:
@@ -88,8 +102,10 @@ def _identities(line: PrintedLine) -> Iterator[Hashable]:
 
 
 def _set_footnotes_aside(page: list[PrintedLine], body_size: float) -> None:
-    """Footnotes are the lines in small type with which a page ends."""
+    """Footnotes are the lines in small type with which a page ends, below a gap."""
     body = [line for line in page if not line.is_aside]
     large = [index for index, line in enumerate(body) if line.size > _LARGEST_FOOTNOTE_TYPE * body_size]
-    for line in body[large[-1] + 1 :] if large else ():
-        line.is_aside = True
+    notes = body[large[-1] + 1 :] if large else []
+    if notes and abs(body[large[-1]].bottom - notes[0].baseline) > _NARROWEST_SET_OFF * notes[0].size:
+        for line in notes:
+            line.is_aside = True

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from mc_plugins.documents.extractors.base import Block, BlockKind
 from mc_plugins.documents.extractors.hyphens import LineJoiner
-from mc_plugins.documents.extractors.page_lines import BULLET, LABEL, NUMBER, PrintedLine
+from mc_plugins.documents.extractors.page_lines import BULLET, LABEL, NUMBER, PrintedLine, restore_empty_cells
 from mc_plugins.documents.extractors.page_margins import without_margins
 from mc_plugins.documents.extractors.plain import is_title
 
@@ -49,6 +49,10 @@ def printed_blocks(pages: list[list[PrintedLine]]) -> list[Block]:
     for page in pages:
         _mark_full_lines(page)
     lines = list(itertools.chain(*pages))
+    restore_empty_cells(lines)
+    if 2 * sum(line.is_fixed_width and line.is_full for line in lines) > sum(line.is_full for line in lines):
+        for line in lines:  # The document is typewritten, so such type is no sign of code.
+            line.is_fixed_width = False
     joiner = LineJoiner([line.text for line in lines])
     blocks: list[Block] = []
     for paragraph in _paragraphs(lines, _leading_of(lines)):
@@ -64,7 +68,7 @@ def _mark_full_lines(page: list[PrintedLine]) -> None:
         rights = sorted(
             each.right for each in near if each.left < line.right and abs(each.left - line.left) < 4 * line.size
         )
-        if not rights:
+        if not rights or line.is_row:
             continue
         # One line may stick out into the margin, but two seldom do.
         edge = rights[-2] if len(rights) > _NEIGHBOURS and rights[-3] > rights[-2] - line.size else rights[-1]
@@ -81,7 +85,7 @@ def _leading_of(lines: list[PrintedLine]) -> float:
     distances = [
         (before.bottom - line.baseline) / line.size
         for before, line in itertools.pairwise(lines)
-        if before.is_full and line.text[:1].islower() and before.page == line.page and before.bottom > line.baseline
+        if before.is_full and line.text[:1].islower() and not line.is_aside and not _starts_anew(before, line)
     ]
     return statistics.median(distances) if distances else _USUAL_LEADING
 
@@ -102,7 +106,7 @@ def _paragraphs(lines: list[PrintedLine], leading: float) -> Iterator[_Paragraph
             if current:
                 yield current
             current = []
-            if not line.is_row:  # A table that runs over pages stays in one piece.
+            if not line.is_row and not _BULLET.match(line.text):  # A table or a list stays in one piece.
                 yield from asides
                 asides = []
         current.append((kind, line))
@@ -125,11 +129,12 @@ def _break_before(line: PrintedLine, paragraph: _Paragraph, leading: float) -> _
     if _MARKER.match(text) and (not runs_on or _MARKER.match(first.text) or text[0] in "•◦▪●"):
         return _Break.PARAGRAPH
     if not _starts_anew(before, line):
-        widest = _WIDEST_LEADING_IN_A_SENTENCE if runs_on and before.is_full else _WIDEST_LEADING
+        is_in_a_sentence = runs_on and (text[:1].islower() or abs(line.left - before.left) < line.size / 2)
+        widest = _WIDEST_LEADING_IN_A_SENTENCE if is_in_a_sentence and before.is_full else _WIDEST_LEADING
         is_apart = (before.bottom - line.baseline) / line.size > widest * leading
         if is_apart and not (LABEL.match(text) and LABEL.match(before.text) and not before.is_full):
             return _Break.PARAGRAPH
-    if line.is_fixed_width and before.is_fixed_width and not before.is_full:
+    if line.is_fixed_width and before.is_fixed_width:
         return _Break.LINE
     if LABEL.match(text) and LABEL.match(before.text):
         return _Break.LINE
@@ -139,7 +144,8 @@ def _break_before(line: PrintedLine, paragraph: _Paragraph, leading: float) -> _
     is_indented = is_in_same_column and line.left - before.left > _SMALLEST_INDENT * line.size
     if before.is_full:
         return _Break.PARAGRAPH if is_indented and not _MARKER.match(before.text) else _Break.WRAP
-    ends_prose = is_finished and (paragraph[-1][0] is _Break.WRAP or is_indented)
+    was_wrapped = paragraph[-1][0] is _Break.WRAP
+    ends_prose = (is_finished or is_indented) if was_wrapped else (is_finished and is_indented)
     return _Break.PARAGRAPH if ends_prose or _starts_anew(before, line) else _Break.LINE
 
 
@@ -159,8 +165,7 @@ def _kind_of(paragraph: _Paragraph, body_size: float, follows_a_row: bool) -> Bl
             return BlockKind.HEADING
     if _MARKER.match(first.text):
         return BlockKind.ITEM
-    is_code = all(line.is_fixed_width and kind is not _Break.WRAP for kind, line in paragraph)
-    return BlockKind.PREFORMATTED if is_code else BlockKind.PARAGRAPH
+    return BlockKind.PREFORMATTED if all(line.is_fixed_width for _, line in paragraph) else BlockKind.PARAGRAPH
 
 
 def _block(paragraph: _Paragraph, kind: BlockKind, joiner: LineJoiner) -> Block:

@@ -1,6 +1,7 @@
 """PDFs. PDFium gives the words and their places, from which lines and paragraphs are rebuilt."""
 
 import contextlib
+import logging
 import threading
 from typing import Any
 
@@ -14,12 +15,14 @@ from mc_plugins.documents.extractors.pdf_pages import read_page
 from mc_plugins.errors import DataError, first_line, import_extra
 from mc_plugins.sources.limits import DOCUMENT_PAGES, RECORD_SIZE
 
+logger = logging.getLogger(__name__)
+
 # PDFium must not be called from two threads at once, even for different files.
 _ONE_AT_A_TIME = threading.Lock()
 _BYTES_BEFORE_THE_MAGIC = 1024
 
 
-@Extractor.register("pdf", yields=True)
+@Extractor.register("pdf")
 class PdfExtractor(Extractor):
     """The text of a PDF and its filled-in fields. Scans are not recognised. Needs the `documents` extra."""
 
@@ -47,10 +50,14 @@ def _pages_of(raw: Any, document: Any, name: str) -> list[list[PrintedLine]]:
     DOCUMENT_PAGES.check(len(document), name)
     if document.get_formtype() == raw.FORMTYPE_ACRO_FORM:
         document.init_forms(raw.FPDF_FORMFILLINFO(version=2))  # These settings give scripts no engine.
-    pages, characters = [], 0
+    pages, characters, pictures = [], 0, 0
     for index in range(len(document)):
         with contextlib.closing(document[index]) as page, contextlib.closing(page.get_textpage()) as text_page:
             characters += text_page.count_chars()
             RECORD_SIZE.check(characters, name)
             pages.append(read_page(raw, document, page, text_page, number=index + 1))
+            if not pages[-1] and any(page.get_objects(filter=[raw.FPDF_PAGEOBJ_IMAGE])):
+                pictures += 1
+    if pictures and any(pages):
+        logger.warning("%s: no text was read from %d of %d pages, which may be scans", name, pictures, len(pages))
     return pages

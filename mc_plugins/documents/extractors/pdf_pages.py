@@ -12,6 +12,8 @@ from mc_plugins.documents.extractors.page_lines import Field, PrintedLine, Word,
 # PDFium gives one of these for a hyphen at the end of a line.
 _HYPHEN_AT_THE_END = "\x02\ufffe"
 _WORD = re.compile(rf"[^\s\0{_HYPHEN_AT_THE_END}]+[{_HYPHEN_AT_THE_END}]?")
+# Dots that lead to a value, and lines to write on, only fill a gap.
+_FILLER = re.compile(r"\.(?: ?\.){4,}+|_{4,}+")
 # Word's bullets come from a symbol font, and have private code points.
 _PLAIN_SIGNS = {
     **dict.fromkeys(range(0x20)),
@@ -31,7 +33,7 @@ def read_page(raw: Any, document: Any, page: Any, text_page: Any, number: int) -
     """`raw` is PDFium's own interface, which is several times quicker than its wrapper for so many calls."""
     characters = _Characters(raw, text_page)
     words, slanted = [], []
-    for match in _WORD.finditer(characters.text):
+    for match in _WORD.finditer(_FILLER.sub(lambda filler: " " * len(filler[0]), characters.text)):
         if text := _plain(match[0]):
             if characters.is_upright(match.start()):
                 words.append(characters.word(text, match.start(), match.end() - 1))

@@ -11,16 +11,16 @@ from mc_plugins.documents.extractors.base import Block, BlockKind, Extractor, Ma
 from mc_plugins.documents.extractors.decoding import decoded
 
 _BLANK_LINES = re.compile(r"(\n(?:[^\S\n]*+\n)++)")
-_SIGN_OF_CELLS = re.compile(r"\t|\||  ")
+_MAY_BE_A_TITLE = re.compile(r"(?:[^\w\n]++\n)? *+[^\sa-z]\S*+(?: ++\S++){0,15}+(?<![.,;!]) *+(?:\n[^\w\n]++)?")
 # No one wraps lines this long, so each is a paragraph.
 _SHORTEST_UNWRAPPED_LINE = 160
-_LONGEST_TITLE = 200
+_LONGEST_TITLE = _LONGEST_GAP = 200
 # A shorter table is never cut, so its rows need not be told apart.
 _SHORTEST_LONG_TABLE = 600
 _LINES_THAT_SHOW_A_TABLE, _CHARACTERS_THAT_SHOW_A_TABLE = 5, 2000
 
 
-@Extractor.register("plain", yields=True)
+@Extractor.register("plain")
 class PlainExtractor(Extractor):
     """Plain text, kept as it is: `.txt`, `.text`, and files without a suffix."""
 
@@ -35,8 +35,9 @@ def plain_blocks(text: str) -> Iterator[Block]:
     # Two more line breaks make blank lines at the start a gap like any other.
     parts = _BLANK_LINES.split(f"\n\n{text.rstrip()}")
     number = -1
-    for gap, paragraph in zip(parts[1::2], parts[2::2], strict=True):
-        number += gap.count("\n")
+    for blank_lines, paragraph in zip(parts[1::2], parts[2::2], strict=True):
+        number += blank_lines.count("\n")
+        gap = blank_lines if len(blank_lines) <= _LONGEST_GAP else "\n\n"
         if "\n" not in paragraph:
             yield Block(_kind_of(paragraph), paragraph, ((0, number),), gap)
             continue
@@ -55,7 +56,7 @@ def line_marks(lines: list[str], first_number: int) -> Marks:
 
 def is_title(text: str) -> bool:
     """Whether a paragraph would be a heading above another. It may be underlined."""
-    if not text or len(text) > _LONGEST_TITLE or text[-1] in ".,;!" or text.count("\n") > 2:
+    if len(text) > _LONGEST_TITLE or not _MAY_BE_A_TITLE.fullmatch(text):  # Far quicker than finding its layout.
         return False
     kinds = [line.kind for line in lines_of(f"{text}\n\nText.")[:-1]]
     return [kind for kind in kinds if kind != Kind.RULE] == [Kind.HEADING]
@@ -86,7 +87,8 @@ def _runs(lines: list[str], length: int) -> Iterator[tuple[BlockKind | None, lis
 def _header_index(lines: list[str]) -> int | None:
     """Which line is the header, if the lines start as a table does."""
     first_lines = lines[:_LINES_THAT_SHOW_A_TABLE]
-    if not all(_SIGN_OF_CELLS.search(line.strip()) for line in first_lines[-2:]):
+    last = first_lines[-1].strip()
+    if "\t" not in last and "|" not in last and "  " not in last:
         return None
     head = "\n".join(first_lines)[:_CHARACTERS_THAT_SHOW_A_TABLE]
     layout = lines_of(head)

@@ -27,7 +27,7 @@ _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, SyntaxError, ValueError, RuntimeError, AttributeError)
 
 
-@Extractor.register("word", yields=True)
+@Extractor.register("word")
 class WordExtractor(Extractor):
     """Word's `.docx`, with tracked changes accepted. A paragraph counts as a line. Needs the `documents` extra."""
 

@@ -7,7 +7,7 @@ from typing import Any
 W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _HEADING_STYLE = re.compile(r"heading \d|title", re.IGNORECASE)
 _OUTLINE_LEVEL_OF_BODY_TEXT = "9"
-_LONGEST_CHAIN_OF_STYLES = 20
+_LONGEST_CHAIN_OF_STYLES, _LONGEST_MARKER = 20, 60
 _ROMAN_TENS = ("", "x", "xx", "xxx", "xl", "l", "lx", "lxx", "lxxx", "xc")
 _ROMAN_ONES = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 
@@ -61,7 +61,8 @@ class Styles:
             level = levels.get(str(own_depth))
             return _spelled(counts.get(own_depth, _start_of(level)), value_of(level, "numFmt") or "decimal")
 
-        return re.sub(r"%(\d)", number, value_of(levels[str(depth)], "lvlText") or "").strip()
+        pattern = value_of(levels[str(depth)], "lvlText") or ""
+        return re.sub(r"%(\d)", number, pattern[:_LONGEST_MARKER]).strip()
 
     def _count(
         self, list_id: str | None, definition: str | None, levels: dict[str | None, Any], depth: int
