@@ -117,6 +117,12 @@ def test_a_broken_word_is_joined_and_a_real_hyphen_is_kept(end, start, joined):
     assert texts(lines([f"{opening} {end}", f"{start} quay."])) == [f"{opening} {joined} quay."]
 
 
+def test_a_letter_that_is_drawn_after_its_line_goes_back_into_its_word():
+    # Each letter of this font is 6 points wide.
+    line = "BT /Code 10 Tf 72 700 Td [(A na) 0 -600 (ve view of tides)] TJ ET\n"
+    assert texts(line + text("ï", LEFT + 4 * 6, font="Code")) == ["A naïve view of tides"]
+
+
 def test_a_form_keeps_its_lines():
     address = ["Ada Brook", "12 Long Harbour Road, Second Floor", "Saint Andrews"]
     fields = ["Tenant: Ada Brook", "Premises: the flat over the shop at the north end of the quay", "Term: one year"]

@@ -14,7 +14,7 @@ _STARTS_OF_COMPOUNDS = re.compile(
     "all|cross|half|high|ill|long|low|non|part|self|short|so|well|third|two|three|four|five"
     "|twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety"
 )
-_AFTER_A_HANGING_HYPHEN = ("and", "or")
+_AFTER_A_HANGING_HYPHEN = ("and ", "or ")
 _SHORTEST_WORD_OF_A_COMPOUND, _LONGEST_WORD = 3, 60
 _LINES_THAT_SHOW_A_HABIT, _SHARE_OF_LINES_THAT_HYPHENATION_BREAKS = 40, 0.04
 
@@ -46,7 +46,7 @@ class LineJoiner:
         first, second = _LAST_WORD.search(tail), _FIRST_WORD.match(following)
         if not first or not second:
             return line
-        if (first[0] + second[0]).lower() not in self._words and second[0] in _AFTER_A_HANGING_HYPHEN:
+        if (first[0] + second[0]).lower() not in self._words and following.startswith(_AFTER_A_HANGING_HYPHEN):
             return f"{line} "
         return line[:-1] if self._is_one_word(first[0], second[0]) else line
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 BULLET = re.compile(r"[-–*•◦▪▫■□●○‣∙·➢►✓]")
 NUMBER = re.compile(r"\d{1,3}(?:\.\d{1,2})*[.)]|[A-Z\d]\d?(?:\.\d{1,2})+|\(?[a-z]\)|[a-z]\.|\([ivx\d]+\)|\[\d{1,3}\]")
 LABEL = re.compile(r"[^\W\d_a-z][^\s:,;]*(?: [^\s:,;]+){0,4} ?:(?:\s|$)")
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 
 _MOST_SHIFT_ON_A_LINE = 0.6
 _NARROWEST_GUTTER, _PLAIN_GUTTER = 0.8, 2.0
@@ -82,7 +83,7 @@ class PrintedLine:
 
 def lines_from(words: list[Word], fields: list[Field], page: int) -> list[PrintedLine]:
     lines: list[PrintedLine] = []
-    runs = list(_runs_on_one_baseline(words))
+    runs = [_from_left_to_right(run) for run in _runs_on_one_baseline(words)]
     for index, run in enumerate(runs):
         near = runs[max(0, index - _NEIGHBOURS) : index + _NEIGHBOURS + 1]
         for cell in [run] if _is_justified(run, near) else _cells(run):
@@ -101,6 +102,20 @@ def _runs_on_one_baseline(words: list[Word]) -> Iterator[list[Word]]:
             start = index
     if words:
         yield words[start:]
+
+
+def _from_left_to_right(run: list[Word]) -> list[Word]:
+    """Letters that a font lacks are drawn after their line, in another font, into the holes that were left for them."""
+    is_in_order = all(before.left <= word.left + word.size for before, word in itertools.pairwise(run))
+    if is_in_order or any(_RIGHT_TO_LEFT.search(word.text) for word in run):
+        return run
+    ordered: list[Word] = []
+    for word in sorted(run, key=lambda word: word.left):
+        if ordered and abs(word.left - ordered[-1].right) < _NARROWEST_SPACE * word.size:
+            ordered[-1] = ordered[-1]._replace(text=ordered[-1].text + word.text, right=word.right)
+        else:
+            ordered.append(word)
+    return ordered
 
 
 def _gaps(run: list[Word]) -> list[float]:
