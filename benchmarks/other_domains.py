@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.samples import on_whole_articles
 from mc_plugins import Example
 from mc_plugins.data.readers.labelled import read_dataset
-from mc_plugins.data.text.sentences import sentence_spans
+from recipe.data import without_its_answer
 
 _QUESTIONS = {"nq_dev": 400, "nq_train_qed": 400, "quoref_dev": 150, "fairytaleqa": 250, "tweetqa": 100}
 _LONG_TEXTS, _UNANSWERABLE = 200, 400
@@ -32,7 +32,7 @@ def held_out() -> dict[str, list[Example]]:
         long_texts.append(dataclasses.replace(_as_a_sentence(example), context="\n\n".join(texts)))
     stories = [each for each in on_whole_articles(sets["fairytaleqa"]) if _has_a_short_answer(each)]
     long_texts += rng.sample(stories, _LONG_TEXTS // 2)
-    unanswerable = [each for each in map(_without_its_answer, rng.sample(paragraphs, len(paragraphs))) if each]
+    unanswerable = [each for each in map(without_its_answer, rng.sample(paragraphs, len(paragraphs))) if each]
     return {"paragraphs": paragraphs, "long_texts": long_texts, "unanswerable": unanswerable[:_UNANSWERABLE]}
 
 
@@ -44,11 +44,3 @@ def _as_a_sentence(example: Example) -> Example:
     """Search queries have neither a capital nor a question mark."""
     question = example.question.strip().rstrip("?")
     return dataclasses.replace(example, question=f"{question[0].upper()}{question[1:]}?")
-
-
-def _without_its_answer(example: Example) -> Example | None:
-    """The passage without any sentence that holds an answer, if two or more are left."""
-    sentences = [example.context[start:end] for start, end in sentence_spans(example.context)]
-    left = [text for text in sentences if not any(each.text.lower() in text.lower() for each in example.answers or ())]
-    is_usable = 2 <= len(left) < len(sentences)
-    return dataclasses.replace(example, context=" ".join(left), answers=()) if is_usable else None

@@ -2,26 +2,37 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from mc_plugins.backends.runtime import DEFAULT_BATCH_SIZE, Runtime
 from mc_plugins.config import complete
 from mc_plugins.config.jsonnet import Overrides, load_config, parse_overrides
 from mc_plugins.data.fingerprints import TRAINING, warn_if_trained_on
 from mc_plugins.data.readers.answers.predictions import write_predictions
+from mc_plugins.data.readers.fields import question_text
 from mc_plugins.data.readers.in_memory import LABEL, InMemoryReader
 from mc_plugins.data.readers.labelled import checksum
-from mc_plugins.errors import ArchiveError
+from mc_plugins.documents.asking import Finding, ask_all, passages_to_read
+from mc_plugins.documents.corrected_tables import with_table_reader
+from mc_plugins.documents.field_tables import check_output, extract_fields, write_fields
+from mc_plugins.documents.gathering import Gathering
+from mc_plugins.documents.indexing import update_index
+from mc_plugins.documents.records import evaluation_on, labelled_questions
+from mc_plugins.documents.searching import Documents
+from mc_plugins.errors import ArchiveError, ConfigError, DataError
 from mc_plugins.inference.answerer import Answerer
 from mc_plugins.inference.calibrating import calibrated
 from mc_plugins.inference.evaluation import run_evaluation
 from mc_plugins.inference.loading import ModelSource, load_model, reading_overrides
 from mc_plugins.inference.model_names import BUILTIN, model_checksum, model_files, model_path
+from mc_plugins.inference.predictor import check_top_k
 from mc_plugins.inference.skimmers import Skimmer
 from mc_plugins.runs.outputs import refuse_overwrite
 from mc_plugins.sources.locations import without_secrets
 from mc_plugins.training.processes.time_slot import TimeSlot
 from mc_plugins.types import DeviceName, Json, device_name
+
+Paths: TypeAlias = str | Path | Iterable[str | Path]
 
 
 def load(
@@ -39,6 +50,56 @@ def load(
     runtime = Runtime(device_name(device), precision, backend, batch_size)
     source = ModelSource(model, reading_overrides(overrides, skimmer, always_answer))
     return Answerer(source.load(runtime).predictor, (source, runtime))
+
+
+def open_documents(paths: Paths, *, encoding: str | None = None, hidden: bool = False) -> Documents:
+    """Reads files and folders into memory, and opens indexes, for `ask` to take as often as you like."""
+    return Documents.of_paths(_locations(paths), Gathering(encoding, hidden))
+
+
+def ask(model: Answerer | str | Path, question: str, paths: Paths | Documents, *, top_k: int = 3) -> list[Finding]:
+    """The best answers in files, folders or an index, best first."""
+    question, top_k = question_text({"question": question}), check_top_k(top_k)
+    documents = paths if isinstance(paths, Documents) else open_documents(paths)
+    predictor = (model if isinstance(model, Answerer) else load(model)).predictor
+    hits = documents.search(question, passages_to_read(predictor))
+    ((_, findings),) = ask_all(predictor, [(question, hits)], top_k)
+    return findings
+
+
+def index(paths: Paths, output: str | Path, *, encoding: str | None = None, hidden: bool = False) -> Json:
+    """Writes an index of the documents under these paths, or brings it up to date. Returns the counts."""
+    refuse_overwrite([Path(output)], [])
+    return update_index(_locations(paths), Path(output), Gathering(encoding, hidden))
+
+
+def extract(
+    model: Answerer | str | Path,
+    paths: Paths,
+    questions: str | Iterable[str],
+    *,
+    output_file: str | Path | None = None,
+    encoding: str | None = None,
+    hidden: bool = False,
+) -> list[Json]:
+    """Asks each document each question, and returns a row for each document."""
+    locations, output = _locations(paths), Path(output_file) if output_file else None
+    if output:
+        check_output(output)
+        refuse_overwrite([output], locations, writes=[".xlsx"])
+    predictor = (model if isinstance(model, Answerer) else load(model)).predictor
+    asked = [questions] if isinstance(questions, str) else list(questions)
+    rows = extract_fields(predictor, locations, asked, Gathering(encoding, hidden), output)
+    if output:
+        write_fields(output, rows)
+    return rows
+
+
+def _locations(paths: Paths) -> list[str]:
+    locations = [str(paths)] if isinstance(paths, str | Path) else [str(path) for path in paths]
+    if not locations or "" in locations:
+        raise DataError("give a file, a folder or an index")
+    return locations
 
 
 def train(
@@ -75,7 +136,7 @@ def finetune(
     from mc_plugins.training.finetuning import finetuning_config
 
     resumed = RunFolder(Path(serialization_dir)) if recover else None
-    config = finetuning_config(str(model), str(data), parse_overrides(overrides), resumed)
+    config = finetuning_config(str(model), str(data), with_table_reader(str(data), overrides), resumed)
     return train(config, serialization_dir, recover=recover, force=force, device=device)
 
 
@@ -133,6 +194,7 @@ def evaluate(
     always_answer: bool = False,
     overrides: Overrides = None,
     holdout: bool = False,
+    index: str | Path | None = None,
     predictions_output_file: str | Path | None = None,
     device: DeviceName = None,
     precision: str | None = None,
@@ -141,15 +203,24 @@ def evaluate(
 ) -> Json:
     """The official scores of a model on labelled data, with its calibration and what it had seen of the data.
 
-    The data is a file, or records as `Answerer.stream` takes them, with their answers.
+    The data is a file, or records as `Answerer.stream` takes them, with their answers. With an `index`, the questions
+    are asked of that, and not of their contexts.
     """
     output = Path(predictions_output_file) if predictions_output_file else None
     name, reader = (str(data), None) if isinstance(data, str | Path) else (LABEL, InMemoryReader(data))
-    refuse_overwrite([output], [name, *model_files(model, skimmer)])
+    refuse_overwrite([output], [name, *model_files(model, skimmer), index])
+    if index and holdout:
+        raise ConfigError("--holdout splits data by its contexts, which --index does not read; leave one of them out")
+    documents = Documents.of_index(index) if index else None
     runtime = Runtime(device_name(device), precision, backend, batch_size)
-    loaded = load_model(model, reading_overrides(overrides, skimmer, always_answer), runtime)
-    examples = loaded.data.examples(name, holdout, reader)
-    evaluation = run_evaluation(loaded.predictor, examples, loaded.scoring)
+    layers = overrides if reader else with_table_reader(name, overrides)
+    loaded = load_model(model, reading_overrides(layers, skimmer, always_answer), runtime)
+    if documents:
+        examples = labelled_questions(reader or loaded.data.reader(name), name)
+        evaluation = evaluation_on(documents, loaded.predictor, examples, loaded.scoring)
+    else:
+        examples = loaded.data.examples(name, holdout, reader)
+        evaluation = run_evaluation(loaded.predictor, examples, loaded.scoring)
     if output:
         write_predictions(output, examples, [prediction.best.answer for prediction in evaluation.predictions])
     seen = loaded.data.already_seen(examples)
@@ -160,6 +231,8 @@ def evaluate(
         "model_sha256": model_checksum(model),
         "runs_on": loaded.predictor.runs_on,
     }
+    if index:
+        origin["index"] = str(index)
     if loaded.spec.get("skimmer"):
         origin["skimmer"] = complete(Skimmer, loaded.spec["skimmer"], "skimmer")
     return evaluation.metrics() | origin | {"already_seen": seen}
@@ -189,7 +262,9 @@ def calibrate(
         refuse_overwrite([target], [data, *model_files(skimmer)], writes=[".gz"])
     if source and source.is_dir() and output:
         raise ArchiveError("an exported folder is calibrated in place; copy it first to keep the original")
-    opened = ModelSource(model, reading_overrides(overrides, skimmer, always_answer=False))
+    opened = ModelSource(
+        model, reading_overrides(with_table_reader(str(data), overrides), skimmer, always_answer=False)
+    )
     loaded = opened.load(Runtime(device_name(device)))
     examples = loaded.data.examples(str(data), holdout)
     if loaded.data.already_seen(examples).get(TRAINING, 0) > len(examples) / 2:

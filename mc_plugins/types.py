@@ -70,10 +70,14 @@ class Example:
 
 
 class Question(NamedTuple):
-    """What a predictor is asked: one question on one or more passages."""
+    """What a predictor is asked: one question on one or more passages.
+
+    If there are `priors`, each is added to the logit of every span of its passage.
+    """
 
     text: str
     passages: tuple[str, ...]
+    priors: tuple[float, ...] = ()
 
 
 class Encoded(NamedTuple):
@@ -111,17 +115,21 @@ class Window:
 
 @dataclass(frozen=True, slots=True)
 class Span:
-    """A predicted answer: `passages[passage][start:end] == answer`. An abstention is empty, with no offsets."""
+    """A predicted answer: `passages[passage][start:end] == answer`. An abstention is empty, with no offsets.
+
+    `found` is false if the model judges that the text does not say, and the answer is only its best guess.
+    """
 
     answer: str
     start: int | None
     end: int | None
     score: float
     passage: int | None = 0
+    found: bool = True
 
     @classmethod
     def abstention(cls, score: float) -> "Span":
-        return cls("", None, None, score, None)
+        return cls("", None, None, score, None, False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,13 +137,15 @@ class Prediction:
     """The answers to one question, best first.
 
     `log_probability` is the best span's, before calibration, and `margin` is by how much its logits beat
-    those of no answer. A record that could not be answered has an `error`, and an empty answer.
+    those of no answer. A record that could not be answered has an `error`, and an empty answer. `guesses` are the
+    spans that there would be if the model never abstained.
     """
 
     spans: tuple[Span, ...]
     log_probability: float
     margin: float
     error: str | None = None
+    guesses: tuple[Span, ...] = field(default=(), compare=False, repr=False)
 
     @classmethod
     def of_nothing(cls, error: str | None = None) -> "Prediction":
@@ -163,6 +173,7 @@ class WordInputs(Inputs):
     num_match_features: int = 0
     max_word_length: int = 0
     vectors: Array = field(default_factory=lambda: np.zeros((1, 0), np.float32))
+    num_layout_features: int = 0
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ def evaluate(
     data: options.DataPath,
     output_file: options.OutputFile = None,
     predictions_output_file: Annotated[Path | None, typer.Option(help="Write {id: answer} to this file.")] = None,
+    index: options.Index = None,
     overrides: options.Overrides = None,
     holdout: options.Holdout = False,
     by_character: options.ByCharacter = False,
@@ -34,7 +35,8 @@ def evaluate(
     include_package: options.IncludePackage = None,
 ) -> None:
     """Score a model on labelled data."""
-    refuse_overwrite([output_file, predictions_output_file], [data, *model_files(model, skimmer)])
+    inputs: list[str | Path | None] = [data, *model_files(model, skimmer), index]
+    refuse_overwrite([output_file, predictions_output_file], inputs)
     flags = {
         "dataset_reader.encoding": encoding,
         "decoding.max_span_tokens": max_span_tokens,
@@ -48,6 +50,7 @@ def evaluate(
         always_answer=always_answer,
         overrides=options.merged(overrides, flags),
         holdout=holdout,
+        index=index,
         predictions_output_file=predictions_output_file,
         device=device,
         precision=precision,

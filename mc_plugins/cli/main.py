@@ -20,7 +20,9 @@ from mc_plugins.cli.ensemble import ensemble
 from mc_plugins.cli.evaluate import evaluate
 from mc_plugins.cli.explain import explain
 from mc_plugins.cli.export import export
+from mc_plugins.cli.extract import extract
 from mc_plugins.cli.finetune import finetune
+from mc_plugins.cli.index import index
 from mc_plugins.cli.inspect import inspect
 from mc_plugins.cli.output import printable
 from mc_plugins.cli.predict import predict
@@ -39,7 +41,8 @@ _ENOUGH_ALONE = ("spacy", "jsonnet", "pooch")  # To answer. A command that train
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for group in (
     (train, evaluate, predict, score),
-    (ask, finetune, distill, ensemble, calibrate, export, serve),
+    (ask, index, extract),
+    (finetune, distill, ensemble, calibrate, export, serve),
     (explain, report, sweep, compare, inspect, components),
 ):
     for command in group:

@@ -56,7 +56,14 @@ TrainingPrecision = Annotated[
 ]
 BatchSize = Annotated[int, typer.Option(min=1, help="Windows in one pass of the network.")]
 MaxSpanTokens = Annotated[int | None, typer.Option(min=1, help="The longest answer. Default: the model's own limit.")]
-Retrieve = Annotated[int | None, typer.Option(min=1, help="Read only this many windows, those that BM25 ranks best.")]
+Retrieve = Annotated[
+    int | None, typer.Option(min=1, help="Read only this many passages or windows, those that BM25 ranks best.")
+]
+Index = Annotated[Path | None, typer.Option(help="Answer from this index, which mcrun index wrote.")]
+Hidden = Annotated[bool, typer.Option("--hidden", help="Also read hidden files and folders.")]
+DocumentPaths = Annotated[
+    list[str], typer.Argument(metavar="PATH...", help="Documents, folders or an index; - for standard input.")
+]
 ByCharacter = Annotated[bool, typer.Option("--by-character", help="Score Chinese and Japanese by character.")]
 OutputFile = Annotated[Path | None, typer.Option(help="Write the result to this file.")]
 RunPath = Annotated[

@@ -1,5 +1,6 @@
 """mcrun predict"""
 
+import functools
 import logging
 import re
 from collections.abc import Callable, Iterator
@@ -15,6 +16,8 @@ from mc_plugins.cli.output import destination
 from mc_plugins.data.readers.answers.answer_tables import TABLE_ENDINGS, AnswerTable
 from mc_plugins.data.readers.chunks import chunks, with_pauses
 from mc_plugins.data.readers.fields import Row
+from mc_plugins.documents.records import answer_rows_from, without_contexts
+from mc_plugins.documents.searching import Documents
 from mc_plugins.errors import ConfigError
 from mc_plugins.inference.loading import load_model, reading_overrides
 from mc_plugins.inference.model_names import model_files
@@ -38,6 +41,7 @@ def predict(
     output_file: Annotated[
         Path | None, typer.Option(help="Write to this file: a table if it ends in .csv, .tsv or .xlsx.")
     ] = None,
+    index: options.Index = None,
     batch_size: options.BatchSize = DEFAULT_BATCH_SIZE,
     top_k: Annotated[int | None, typer.Option(min=1, help="Also list this many answers, best first.")] = None,
     max_span_tokens: options.MaxSpanTokens = None,
@@ -55,7 +59,9 @@ def predict(
     """Answer questions: one JSON line for each record, in order, or the input as a table with its answers."""
     check_top_k(top_k or 1)
     first, step = _parse_shard(shard)
-    refuse_overwrite([output_file or Path("/dev/stdout")], [source, *model_files(model, skimmer)], TABLE_ENDINGS)
+    inputs: list[str | Path | None] = [source, *model_files(model, skimmer), index]
+    refuse_overwrite([output_file or Path("/dev/stdout")], inputs, TABLE_ENDINGS)
+    documents = Documents.of_index(index) if index else None
     flags = {
         "dataset_reader.encoding": encoding,
         "decoding.max_span_tokens": max_span_tokens,
@@ -63,12 +69,14 @@ def predict(
     }
     changes = reading_overrides(options.merged(overrides, flags), skimmer, always_answer)
     loaded = load_model(model, changes, Runtime(device, precision, backend, batch_size))
-    rows = loaded.data.reader(source).rows(source)
+    reader = loaded.data.reader(source)
+    rows = (without_contexts(reader) if documents else reader).rows(source)
+    answer = functools.partial(answer_rows_from, documents) if documents else answer_rows
     rows = (row for row in rows if row.number is None or (row.number - 1) % step == first)
     written = bad = 0
-    with _output(output_file, top_k or 1, is_shard=step > 1) as write:
+    with _output(output_file, top_k or 1, is_shard=step > 1, is_from_index=bool(index)) as write:
         for chunk in chunks(rows if is_file(source) else with_pauses(rows)):
-            results = list(answer_rows(loaded.predictor, [row for row in chunk if row.is_record], top_k))
+            results = list(answer(loaded.predictor, [row for row in chunk if row.is_record], top_k))
             write(chunk, results)
             written += len(results)
             for error in (result["error"] for result in results if "error" in result):
@@ -83,10 +91,12 @@ def predict(
 
 
 @contextmanager
-def _output(path: Path | None, top_k: int, is_shard: bool) -> Iterator[Callable[[list[Row], list[Json]], None]]:
+def _output(
+    path: Path | None, top_k: int, is_shard: bool, is_from_index: bool
+) -> Iterator[Callable[[list[Row], list[Json]], None]]:
     """Yields a function that takes some rows, and the results of those that are records."""
     if path and path.suffix.lower() in TABLE_ENDINGS:
-        table = AnswerTable(path, top_k, has_gaps=is_shard)
+        table = AnswerTable(path, top_k, has_gaps=is_shard, is_from_index=is_from_index)
 
         def add_rows(rows: list[Row], results: list[Json]) -> None:
             remaining = iter(results)

@@ -12,9 +12,9 @@ from mc_plugins.data.readers.in_memory import LABEL, InMemoryReader, plain_recor
 from mc_plugins.errors import DataError
 from mc_plugins.inference.explanation import EXPLAINED_ANSWERS, explain
 from mc_plugins.inference.loading import ModelSource
-from mc_plugins.inference.pipeline import as_in_pipeline
+from mc_plugins.inference.pipeline import as_in_pipeline, span_as_in_pipeline
 from mc_plugins.inference.predictor import Predictor, check_top_k
-from mc_plugins.inference.records import question_or_problem, span_json
+from mc_plugins.inference.records import question_or_problem
 from mc_plugins.types import Json, Prediction, Question, Span
 
 _MODELS_KEPT_FOR_COPIES = 2
@@ -103,7 +103,7 @@ class Answerer:
         predictor = as_in_pipeline(self.predictor, asked, arguments)
         results: list[Any] = []
         for prediction in predictor.answer_all(asked, top_k):
-            spans = [span_json(span) | {"start": span.start or 0, "end": span.end or 0} for span in prediction.spans]
+            spans = [span_as_in_pipeline(span) for span in prediction.spans]
             results.append(spans if top_k > 1 else spans[0])
         return results[0] if len(results) == 1 else results
 

@@ -13,6 +13,8 @@ from mc_plugins.scoring.settings import Decoding, Scoring
 from mc_plugins.types import Example, Json, Prediction, Question
 
 _COVERAGE = (10, 25, 50, 75, 90, 100)
+_RIGHT_ANSWERS_NOT_FOUND = 0.04
+_FEWEST_RIGHT_ANSWERS = 25
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,7 +54,8 @@ class Evaluation:
     def tuned(self, decoding: Decoding, calibrate: bool, abstain: bool) -> tuple[Decoding, "Evaluation"]:
         """Fits the score, the threshold or both to predictions that never abstained, and applies the result.
 
-        The score is fitted to an exact match with the first gold answer, and the threshold to F1.
+        The score is fitted to an exact match with the first gold answer, and the threshold to F1. With the score
+        comes the threshold for `found`, if the model has a position for no answer: nearly all right answers pass it.
         """
         margins = np.array([prediction.margin for prediction in self.predictions])
         if calibrate:
@@ -62,6 +65,10 @@ class Evaluation:
                 [self.predictions[i].log_probability for i in answered], [right[i] for i in answered]
             )
             decoding = dataclasses.replace(decoding, calibration=fitted)
+            of_right = [margins[index] for index in answered if right[index]]
+            if decoding.no_answer and len(of_right) >= _FEWEST_RIGHT_ANSWERS:
+                least = float(np.quantile(of_right, _RIGHT_ANSWERS_NOT_FOUND))
+                decoding = dataclasses.replace(decoding, found_threshold=least)
         if abstain:
             if_abstained = np.array([float(not example.answers) for example in self.examples])
             # The official rule takes a span of mere punctuation for an abstention, but a user would not.
@@ -69,7 +76,8 @@ class Evaluation:
             decoding = dataclasses.replace(decoding, threshold=best_threshold(margins, if_answered, if_abstained))
         rescored = []
         for each in self.predictions:
-            best = dataclasses.replace(each.best, score=decoding.calibration(each.log_probability))
+            score, found = decoding.calibration(each.log_probability), decoding.is_found(each.margin)
+            best = dataclasses.replace(each.best, score=score, found=found and bool(each.best.answer))
             rescored.append(dataclasses.replace(each, spans=decoding.settle([best], each.margin)))
         return decoding, dataclasses.replace(self, predictions=rescored)
 

@@ -17,15 +17,16 @@ _NO_TOKEN = "the model finds no token in this question or passage"
 
 def explain(predictor: Predictor, question: Question, prediction: Prediction) -> Json:
     """The maps of the window that holds the best span. Offsets are into the whole passage, in code points."""
-    best = next((span for span in prediction.spans if span.start is not None), None)
+    best = next(iter(prediction.guesses), None)
     if best is None or best.start is None or best.passage is None:
         raise DataError(_NO_TOKEN)
     shown = predictor.first if isinstance(predictor, TwoStage) and predictor.first else predictor
     featurizer, passage = shown.featurizer, question.passages[best.passage]
     normal = normalize_passage(passage)
     normal_question = normalize_question(question.text, (normalize_passage(each).text for each in question.passages))
-    asked, first = featurizer.encode(normal_question.text), normal.rewritten(best.start, best.start)[0]
-    windows = featurizer.windows(asked, featurizer.encode(normal.text))
+    encoded, first = featurizer.encode(normal.text), normal.rewritten(best.start, best.start)[0]
+    asked = featurizer.encode_question(normal_question.text, encoded)
+    windows = featurizer.windows(asked, encoded)
     if not windows:
         raise DataError(_NO_TOKEN)
     window = next((each for each in windows if first < each.offsets[each.owned[1] - 1, 1]), windows[-1])
@@ -42,6 +43,7 @@ def explain(predictor: Predictor, question: Question, prediction: Prediction) ->
         "answers": [span_json(span) for span in prediction.spans if span.passage in (best.passage, None)],
         "tokens": [list(normal.original(*token)) for token in window.offsets.tolist()],
         "question_tokens": [list(normal_question.original(*token)) for token in asked.offsets[:words].tolist()],
+        "question_capped": len(asked.ids) > words,
         "token_maps": {name: _rounded(each[0, :tokens]) for name, each in maps.items() if each.ndim == 2},
         "attention_maps": {name: _rounded(each[0, :tokens, :words]) for name, each in maps.items() if each.ndim == 3},
     }

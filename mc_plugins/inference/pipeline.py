@@ -1,4 +1,4 @@
-"""The arguments of transformers' question-answering pipeline, as changes to a predictor."""
+"""The arguments of transformers' question-answering pipeline, as changes to a predictor, and its results."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from mc_plugins.data import Featurizer
 from mc_plugins.data.text.normal_form import normalize
 from mc_plugins.errors import DataError, near_miss
 from mc_plugins.inference.predictor import Predictor
-from mc_plugins.types import Json, Question
+from mc_plugins.types import Json, Question, Span
 
 _LEAST = {"max_answer_len": 1, "batch_size": 1, "doc_stride": 0, "max_seq_len": 1, "max_question_len": 1}
 _SWITCHES = ("handle_impossible_answer", "align_to_words")
@@ -23,12 +23,17 @@ def as_in_pipeline(predictor: Predictor, questions: Sequence[Question], argument
     if "max_answer_len" in given:
         predictor = predictor.with_decoding(max_span_tokens=given["max_answer_len"])
     if "handle_impossible_answer" in given:
-        threshold = (predictor.decoding.threshold or 0.0) if given["handle_impossible_answer"] else None
+        own = predictor.decoding.least_found_margin
+        threshold = (own or 0.0) if given["handle_impossible_answer"] else None
         predictor = predictor.with_decoding(threshold=threshold)
     if given.keys() & {"doc_stride", "max_seq_len", "max_question_len"}:
         predictor = predictor.with_featurizers(lambda featurizer: _resized(featurizer, questions, given))
     batch_size, whole_units = given.get("batch_size", predictor.batch_size), given.get("align_to_words", True)
     return dataclasses.replace(predictor, batch_size=batch_size, whole_units=whole_units)
+
+
+def span_as_in_pipeline(span: Span) -> Json:
+    return {"answer": span.answer, "start": span.start or 0, "end": span.end or 0, "score": span.score}
 
 
 def _resized(featurizer: Featurizer, questions: Sequence[Question], given: Json) -> Featurizer:

@@ -115,12 +115,11 @@ class Predictor:
         check_top_k(top_k)
         passages = passages_of(question, {} if known is None else known)
         asked = asked_of(question, passages)
-        encoded = self.featurizer.encode(asked)
-        windows = [
-            (at, window)
-            for at, passage in passages.items()
-            for window in self.featurizer.windows(encoded, passage.encoded(self.featurizer))
-        ]
+        windows = []
+        for at, passage in passages.items():
+            encoded = passage.encoded(self.featurizer)
+            own = self.featurizer.windows(self.featurizer.encode_question(asked, encoded), encoded)
+            windows += [(at, window) for window in own]
         if self.decoding.retrieve and len(windows) > self.decoding.retrieve:
             texts = (passages[at].normal.text[w.offsets[0, 0] : w.offsets[-1, 1]] for at, w in windows)
             chosen = sorted(Retriever(texts).best(asked, self.decoding.retrieve))
@@ -161,7 +160,8 @@ class Predictor:
             raise McError("the model's scores are not finite; its weights are damaged or the precision is too low")
         bounds, position = np.array([window.owned for _, _, window in work]), np.arange(mask.shape[1])
         owned = (position >= bounds[:, :1]) & (position < bounds[:, 1:])
-        start = np.where(owned, start, -np.inf)
+        priors = np.array([[job.question.priors[at] if job.question.priors else 0] for job, at, _ in work], start.dtype)
+        start, end = np.where(owned, start + priors / 2, -np.inf), end + priors / 2
         totals = zip(log_sum_exp(start).tolist(), log_sum_exp(np.where(owned, end, -np.inf)).tolist(), strict=True)
         bests = best_spans(start, np.where(mask, end, -np.inf), self.decoding.max_span_tokens)
         for row, ((job, at, window), both, best) in enumerate(zip(work, totals, bests, strict=True)):
@@ -183,9 +183,11 @@ class Predictor:
         for each in ranked:
             start, end = job.passages[each.passage].normal.original(each.start, each.end)
             score = self.decoding.calibration(each.log_probability)
-            spans.append(Span(job.question.passages[each.passage][start:end], start, end, score, each.passage))
+            answer = job.question.passages[each.passage][start:end]
+            spans.append(Span(answer, start, end, score, each.passage, self.decoding.is_found(each.logit)))
         margin = ranked[0].logit
-        return Prediction(self.decoding.settle(spans, margin, job.top_k), ranked[0].log_probability, margin)
+        given = self.decoding.settle(spans, margin, job.top_k)
+        return Prediction(given, ranked[0].log_probability, margin, guesses=tuple(spans))
 
 
 def check_top_k(top_k: object) -> int:

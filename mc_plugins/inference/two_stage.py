@@ -95,7 +95,8 @@ class TwoStage(Predictor):
                 job.excerpts[at] = Excerpt(passage, own)
             passed += count
         texts = tuple(excerpt.text for excerpt in job.excerpts.values())
-        return self._second_as_told.prepare(Question(skim.question, texts))
+        priors = tuple(job.question.priors[at] for at in job.excerpts) if job.question.priors else ()
+        return self._second_as_told.prepare(Question(skim.question, texts, priors))
 
     @override
     def readings(self, job: Job) -> list[Reading]:

@@ -183,3 +183,20 @@ class MatchFeatures(Embedder):
     @override
     def forward(self, batch: Tensors) -> Embedded:
         return Embedded(*(in_compute_dtype(batch[f"{side}_features"] * self.scale) for side in Embedded._fields))
+
+
+@Embedder.register("layout", yields=True)
+class Layout(Embedder):
+    """Each passage token's place in lines, lists and tables, and whether the question names it, times `scale`."""
+
+    def __init__(self, inputs: WordInputs, scale: float = 1.0) -> None:
+        if not inputs.num_layout_features:
+            raise ConfigError("this embedder needs featurizer.layout to be true")
+        super().__init__(output_dim=inputs.num_layout_features)
+        self.scale = scale
+
+    @override
+    def forward(self, batch: Tensors) -> Embedded:
+        passage = in_compute_dtype(batch["passage_layout"] * self.scale)
+        nothing = torch.zeros_like(batch["question_mask"], dtype=passage.dtype).unsqueeze(-1)
+        return Embedded(passage, nothing.expand(-1, -1, self.output_dim))

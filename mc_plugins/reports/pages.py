@@ -11,6 +11,7 @@ import jinja2
 from mc_plugins.types import Json
 
 _WEB = Path(__file__).with_name("web")
+_VIEW_SCRIPTS = ("view.js", "maps.js")
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(_WEB), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
 )
@@ -26,8 +27,8 @@ def render_page(template: str, scripts: Sequence[str] = (), **values: Any) -> st
 
 
 def explanation_page(explanations: Sequence[Json]) -> str:
-    return render_page("explanation.html", ["view.js", "explanation.js"], explanations=list(explanations))
+    return render_page("explanation.html", [*_VIEW_SCRIPTS, "explanation.js"], explanations=list(explanations))
 
 
-def asking_page() -> str:
-    return render_page("ask.html", ["view.js", "ask.js"])
+def asking_page(model: str, has_index: bool, suffixes: Sequence[str]) -> str:
+    return render_page("ask.html", [*_VIEW_SCRIPTS, "ask.js"], model=model, has_index=has_index, suffixes=suffixes)

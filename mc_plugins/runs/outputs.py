@@ -12,13 +12,13 @@ _DOCUMENTS = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".docx", ".pdf", ".z
 
 
 def refuse_overwrite(
-    outputs: Iterable[Path | None], inputs: Iterable[str | Path], writes: Collection[str] = ()
+    outputs: Iterable[Path | None], inputs: Iterable[str | Path | None], writes: Collection[str] = ()
 ) -> None:
     """Refuses an output that is an input under any name or a run's file, is named twice, or ends as another format.
 
     `writes` has the endings of the documents that the command can write.
     """
-    existing = [path for location in inputs for path in local_files(location)]
+    existing = [path for location in inputs if location for path in local_files(location)]
     named = [output for output in outputs if output is not None]
     for index, output in enumerate(named):
         if output.exists() and any(output.samefile(path) for path in existing):

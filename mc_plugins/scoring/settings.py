@@ -15,8 +15,9 @@ class Decoding:
     """How logits become answers: the config's `decoding`.
 
     `no_answer` adds the position of no answer, in training too. The model abstains when its best span beats
-    that position by less than `threshold` (null: never). `retrieve` reads only that many windows of a
-    record, those that BM25 ranks best.
+    that position by less than `threshold` (null: never). A model that never abstains marks a span as not found
+    below `found_threshold` (null: never). `retrieve` reads only that many windows of a record, those that BM25 ranks
+    best.
     """
 
     max_span_tokens: PositiveInt | None = 30
@@ -24,6 +25,14 @@ class Decoding:
     threshold: float | None = None
     retrieve: PositiveInt | None = None
     calibration: Calibration = field(default_factory=Calibration)
+    found_threshold: float | None = None
+
+    @property
+    def least_found_margin(self) -> float | None:
+        return self.found_threshold if self.threshold is None else self.threshold
+
+    def is_found(self, margin: float) -> bool:
+        return self.least_found_margin is None or margin >= self.least_found_margin
 
     def settle(self, spans: Sequence[Span], margin: float, top_k: int = 1) -> tuple[Span, ...]:
         """The answers to give: the spans, led by an abstention if the best of them is below the threshold."""

@@ -1,6 +1,7 @@
 """The routes."""
 
 import asyncio
+import functools
 import logging
 import secrets
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
@@ -18,15 +19,19 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from mc_plugins.data.readers.fields import FieldNames
+from mc_plugins.documents import readable_suffixes
+from mc_plugins.documents.searching import Documents
 from mc_plugins.errors import DataError
-from mc_plugins.inference import explanation
+from mc_plugins.inference.explanation import EXPLAINED_ANSWERS
 from mc_plugins.inference.predictor import Predictor, check_top_k
-from mc_plugins.inference.records import error_json, merge_answers, question_or_problem
+from mc_plugins.inference.records import error_json
 from mc_plugins.reports.pages import asking_page
 from mc_plugins.server import schemas
+from mc_plugins.server.answering import Asked, answers_json, asked_by, explanation_json
 from mc_plugins.server.batcher import Batcher, QueueFullError
 from mc_plugins.server.metrics import Measured, Metrics
 from mc_plugins.server.origins import Access, OriginGuard
+from mc_plugins.server.uploads import document_json
 from mc_plugins.server.worker import Conclusion
 from mc_plugins.sources.json_text import json_line, parse_json
 from mc_plugins.types import Json, Question
@@ -42,10 +47,20 @@ class Limits(NamedTuple):
     body_bytes: int
     queued_records: int
     answers: int
+    file_bytes: int
 
 
-def create_app(predictor: Predictor, workers: int, limits: Limits, access: Access) -> FastAPI:
-    metrics, page = Metrics(), asking_page()
+class Served(NamedTuple):
+    """`name` is what the page calls the model."""
+
+    predictor: Predictor
+    name: str
+    documents: Documents | None = None
+
+
+def create_app(served: Served, workers: int, limits: Limits, access: Access) -> FastAPI:
+    predictor, documents = served.predictor, served.documents
+    metrics, page = Metrics(), asking_page(served.name, documents is not None, readable_suffixes())
     batcher = Batcher(predictor, workers, limits.queued_records, metrics.round_windows.observe)
     metrics.waiting.set_function(lambda: batcher.records)
 
@@ -77,6 +92,16 @@ def create_app(predictor: Predictor, workers: int, limits: Limits, access: Acces
             logger.error("the model failed with %s", type(error).__name__)  # Its message might quote the request.
             raise HTTPException(500, "the model failed on this request") from None
 
+    async def asked_in(records: Sequence[Any]) -> list[Asked]:
+        rows = [_NAMES.row("", record) for record in records]
+        if documents is None:
+            return asked_by(rows, predictor, None)
+        try:
+            return await asyncio.to_thread(asked_by, rows, predictor, documents)
+        except DataError as error:
+            logger.error("%s", error)  # It names a path on this machine, which is not for the client.
+            raise HTTPException(503, "the index cannot be searched; the server's log says why") from None
+
     @app.post("/predict", dependencies=guarded, **schemas.PREDICT)
     async def predict(request: Request, top_k: Annotated[int | None, Query(ge=1)] = None) -> Response:
         """Answers a record, or a list of them, as `mcrun predict` does."""
@@ -90,24 +115,26 @@ def create_app(predictor: Predictor, workers: int, limits: Limits, access: Acces
             raise HTTPException(
                 413, f"records times top_k may be {limits.answers:,}; ask for fewer, or raise --max-answers"
             )
-        rows = [_NAMES.row("", record) for record in (body if is_list else [body])]
-        asked = [question_or_problem(row) for row in rows]
-        questions = [each for each in asked if isinstance(each, Question)]
+        asked = await asked_in(body if is_list else [body])
+        questions = [each.question for each in asked if isinstance(each.question, Question)]
         predictions = await run(request, questions, count, lambda _, found: found) if questions else []
-        answers = list(merge_answers(rows, asked, iter(predictions), top_k is not None))
+        answers = answers_json(asked, predictions, top_k)
         return _json(answers) if is_list else _json(answers[0], 200 if questions else 422)
 
     @app.post("/explain", dependencies=guarded, **schemas.EXPLAIN)
     async def explain(request: Request) -> Response:
         """The best answers to one record, with the maps that the model's parts offer."""
-        row = _NAMES.row("", await _read_json(request, limits.body_bytes))
-        asked = question_or_problem(row)
-        if isinstance(asked, str):
-            return _json(error_json(row, asked), 422)
-        count = explanation.EXPLAINED_ANSWERS
-        return _json(
-            await run(request, [asked], count, lambda model, found: explanation.explain(model, asked, found[0]))
-        )
+        (asked,) = await asked_in([await _read_json(request, limits.body_bytes)])
+        if isinstance(asked.question, str):
+            return _json(error_json(asked.row, asked.question), 422)
+        conclude = functools.partial(explanation_json, asked)
+        return _json(await run(request, [asked.question], EXPLAINED_ANSWERS, conclude))
+
+    @app.post("/read", dependencies=guarded, **schemas.READ)
+    async def read(request: Request, name: Annotated[str, Query(min_length=1, max_length=255)]) -> Response:
+        """The text of the document in the body. The ending of `name` tells its format."""
+        data = await _read_body(request, limits.file_bytes, "--max-file-bytes")
+        return _json(await asyncio.to_thread(document_json, data, name))
 
     @app.get("/health")
     async def health() -> Json:
@@ -148,8 +175,8 @@ async def _unless_abandoned(request: Request, work: Future[Any]) -> Any:
     return result.result()
 
 
-async def _read_json(request: Request, limit: int) -> Any:
-    too_large = HTTPException(413, f"the body is over {limit:,} bytes; send less, or raise --max-body-bytes")
+async def _read_body(request: Request, limit: int, option: str) -> bytes:
+    too_large = HTTPException(413, f"the body is over {limit:,} bytes; send less, or raise {option}")
     if int(request.headers.get("content-length", 0)) > limit:
         raise too_large
     body = bytearray()
@@ -158,8 +185,16 @@ async def _read_json(request: Request, limit: int) -> Any:
             body += chunk
             if len(body) > limit:
                 raise too_large
+    except ClientDisconnect:
+        raise HTTPException(400, "the body is not whole") from None
+    return bytes(body)
+
+
+async def _read_json(request: Request, limit: int) -> Any:
+    body = await _read_body(request, limit, "--max-body-bytes")
+    try:
         return parse_json(body.decode("utf-8-sig"))
-    except (UnicodeDecodeError, ClientDisconnect):
+    except UnicodeDecodeError:
         raise HTTPException(400, "the body is not whole UTF-8 text") from None
     except DataError as error:
         raise HTTPException(400, f"body: {error}") from None

@@ -38,7 +38,7 @@ class Augmenter:
         (example,) = in_normal_form([example])
         passage = self.featurizer.encode(example.context)
         span = answer_tokens(example, passage)
-        for window in self.featurizer.windows(self.featurizer.encode(example.question), passage):
+        for window in self.featurizer.windows(self.featurizer.encode_question(example.question, passage), passage):
             if sample.start == NO_ANSWER:
                 return sample._replace(example=example, window=window)
             if span and window.first <= span[0] and span[1] < window.last:

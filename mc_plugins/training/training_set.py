@@ -98,7 +98,8 @@ class TrainingSet:
 
     def _add(self, example: Example, rivals: list[str]) -> str | None:
         """Adds an example's windows, or says why it cannot."""
-        question, passage = self._featurizer.encode(example.question), self._passages[example.context]
+        passage = self._passages[example.context]
+        question = self._featurizer.encode_question(example.question, passage)
         span = answer_tokens(example, passage)
         if not len(question.ids) or not len(passage.ids):
             return "an empty question or passage"
@@ -142,16 +143,24 @@ def _likeliest(example: Example, windows: Sequence[Window]) -> int:
 
 
 def _rivals(examples: Sequence[Example]) -> Iterator[list[str]]:
-    """For each question, the passages of its article that look most like its own but do not hold its answer."""
+    """For each question, the passages of its article that look most like its own but do not hold its answer.
+
+    A question that has different answers in different passages, as on forms, gets none: any of them may answer it.
+    """
     titles = {example.context: example.title for example in examples}
     groups: dict[object, list[str]] = defaultdict(list)
     group_of = {}
     for number, (passage, title) in enumerate(titles.items()):
         group_of[passage] = title or number // _UNTITLED_GROUP
         groups[group_of[passage]].append(passage)
-    retrievers = {group: Retriever(passages) for group, passages in groups.items()}
+    retrievers = {group: Retriever(passages) for group, passages in groups.items() if len(passages) > 1}
+    answered = {(each.question, each.answers[0].text) for each in examples if each.answers}
+    answer_counts = Counter(question for question, _ in answered)
     for example in examples:
         group, answers = group_of[example.context], example.answers or ()
+        if group not in retrievers or not answers or answer_counts[example.question] > 1:
+            yield []
+            continue
         ranked = (groups[group][index] for index in retrievers[group].best(example.question, 4 * _RIVAL_PASSAGES))
-        usable = (passage for passage in ranked if answers and not any(answer.text in passage for answer in answers))
+        usable = (passage for passage in ranked if not any(answer.text in passage for answer in answers))
         yield list(itertools.islice(usable, _RIVAL_PASSAGES))

@@ -14,7 +14,10 @@ from mc_plugins.testing.tiny import prepared_for
 from mc_plugins.training.augmenting import Augmenter
 from mc_plugins.types import TeacherAnswer
 
-OURS = [{"type": name, "probability": 0.5} for name in ("lower_case_question", "question_typo", "drop_sentences")]
+OURS = [
+    {"type": name, "probability": 0.5}
+    for name in ("lower_case_question", "keyword_question", "question_typo", "drop_sentences", "add_layout")
+]
 
 
 @given(st.integers())

@@ -2,7 +2,9 @@ import os
 import re
 
 import pytest
-from samples import start
+from samples import BRIDGE, start
+
+import mc_plugins
 
 
 @pytest.fixture(scope="session")
@@ -25,3 +27,18 @@ def serve():
 @pytest.fixture(scope="session")
 def url(serve, exported_builtin):
     return serve(exported_builtin, "--max-queue", 64, "--max-body-bytes", 1_000_000)[1]
+
+
+@pytest.fixture(scope="session")
+def served_notes(tmp_path_factory):
+    (folder := tmp_path_factory.mktemp("private") / "notes").mkdir()
+    (folder / "<b>.txt").write_text(BRIDGE)
+    mc_plugins.index(folder, index := tmp_path_factory.mktemp("index") / "notes.index")
+    return folder, index
+
+
+@pytest.fixture(scope="session")
+def doubting_index_url(serve, served_notes):
+    """It finds nothing, and so gives only guesses."""
+    options = "-o", "{'decoding.found_threshold': 1000}", "--max-file-bytes", 1000
+    return serve("builtin", "--index", served_notes[1], *options)[1]

@@ -1,5 +1,6 @@
 """The real page, on a real server, in headless Chromium."""
 
+import re
 import shutil
 
 import pytest
@@ -44,7 +45,7 @@ def test_the_highlight_is_right_after_emoji_and_markup_stays_text(page, url):
     assert page.locator("#results img, #results script").count() == 0
     rival = page.locator(".rivals button").nth(1)
     rival.click()
-    assert rival.text_content().startswith(page.locator("mark").text_content() + " 0.")
+    assert rival.text_content().startswith(page.locator("mark").text_content() + " ")
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
@@ -74,9 +75,12 @@ def test_a_file_can_be_opened_and_waiting_and_errors_show(page, url):
 
 
 def test_the_page_asks_for_the_token(page, serve, exported_builtin):
-    page.goto(serve(exported_builtin, MCRUN_TOKEN="sesame")[1])
+    page.goto(serve(exported_builtin, MCRUN_TOKEN="sésame€")[1])
     ask(page, BRIDGE)
-    page.get_by_label("Access token").fill("sesame")
+    page.get_by_label("Access token").fill("barley")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("refused this access token")
+    page.get_by_label("Access token").fill("sésame€")
     page.keyboard.press("Enter")
     expect(page.locator("mark")).to_have_text("1932")
 
@@ -90,3 +94,54 @@ def test_an_explanation_file_shows_two_questions_side_by_side(page, tiny_run, tm
     assert page.locator("#maps .passage").all_text_contents() == [context, context]
     page.get_by_label("Inside the model").select_option("attention")
     assert page.locator(".heat").first.locator("thead th").all_text_contents() == ["When", "?"]
+
+
+def test_old_answers_and_the_second_question_go_when_the_text_changes(page, url):
+    page.goto(url)
+    expect(page.locator("#model")).to_have_text("builtin")
+    page.get_by_role("button", name="Tides").click()
+    expect(page.locator(".verdict").first).to_contain_text(re.compile(r"Bay of Fundy score 0\.\d\d"))
+    expect(page.locator(".verdict").first).to_be_in_viewport()
+    page.get_by_label("Passage", exact=True).press("x")
+    expect(page.locator("#results")).to_be_empty()
+    expect(page.locator("#second")).to_have_value("")
+
+
+def test_a_document_is_opened_again_when_it_is_chosen_again(page, url, tmp_path):
+    (file := tmp_path / "bridge.html").write_text(f"<h1>Crossings</h1>\n<p>{BRIDGE}</p>")
+    page.goto(url)
+    for year in ("1932", "1957"):
+        file.write_text(file.read_text().replace("1932", year))
+        page.set_input_files("#file", file)
+        expect(page.locator("#context")).to_have_value("Crossings\n\n" + BRIDGE.replace("1932", year))
+    page.get_by_label("Question", exact=True).fill("When did the bridge open?")
+    page.keyboard.press("Enter")
+    expect(page.locator(".verdict")).to_contain_text(re.compile(r"1957 .* bridge\.html, line 2"))
+
+
+def test_a_long_question_is_said_to_be_capped_and_the_attention_map_opens_at_the_answer(page, url):
+    page.goto(url)
+    ask(page, "Sheep graze on the upper fields. " * 12 + BRIDGE, "When did the bridge open" + " and" * 70)
+    expect(page.locator(".notice")).to_contain_text("first 64 words")
+    page.get_by_label("Inside the model").select_option("attention")
+    expect(page.locator("#meaning")).to_contain_text("attends to")
+    page.locator("#maps .scroll").scroll_into_view_if_needed()
+    expect(page.locator(".heat .answer th")).to_be_in_viewport()
+
+
+def test_a_server_that_never_answers_times_out(page, url):
+    page.add_init_script(
+        "const timeout = AbortSignal.timeout; AbortSignal.timeout = () => timeout.call(AbortSignal, 50)"
+    )
+    page.goto(url)
+    page.route("**/explain", lambda route: None)
+    ask(page, BRIDGE)
+    expect(page.get_by_role("alert")).to_contain_text("gave no answer")
+
+
+def test_the_index_is_searched_and_a_guess_looks_like_one(page, doubting_index_url):
+    page.goto(doubting_index_url)
+    page.get_by_label("Question", exact=True).fill("When did the bridge open?")
+    page.keyboard.press("Enter")
+    expect(page.locator(".verdict")).to_contain_text(re.compile(r"Not found\..*1932 a guess.*notes/<b>\.txt, line 1"))
+    expect(page.get_by_role("status")).to_have_text("Answer: not found")

@@ -14,7 +14,7 @@ from samples import BRIDGE, wait_for, write_lines
 
 import mc_plugins
 from mc_plugins.server import listener
-from mc_plugins.server.app import Limits, create_app
+from mc_plugins.server.app import Limits, Served, create_app
 from mc_plugins.server.origins import Access
 
 ASKED = {"question": "When did the bridge open?", "context": BRIDGE}
@@ -188,7 +188,7 @@ def test_the_work_of_a_client_that_has_left_is_dropped(url):
 )
 def test_a_request_that_stalls_is_closed(builtin, monkeypatch, sent):
     monkeypatch.setattr(listener, "_READ_SECONDS", 0.2)
-    app = create_app(builtin.predictor, 1, Limits(1000, 10, 10), Access())
+    app = create_app(Served(builtin.predictor, "builtin"), 1, Limits(1000, 10, 10, 1000), Access())
     server = uvicorn.Server(uvicorn.Config(app, http=listener._Impatient, log_config=None))
     with listener.bind("127.0.0.1", 0) as bound, ThreadPoolExecutor(1) as pool:
         pool.submit(server.run, [bound])

@@ -4,9 +4,15 @@ import pytest
 from samples import quick_config, write_lines
 
 import mc_plugins
+from mc_plugins import Answer, Example
+from mc_plugins.data.features.words import WordFeaturizer
+from mc_plugins.data.text.tokenizers import RegexTokenizer
 from mc_plugins.testing.tiny import prepared_for
 from mc_plugins.training.experiment import Experiment
+from mc_plugins.training.samples import NO_ANSWER
+from mc_plugins.training.settings import TrainingFilter
 from mc_plugins.training.splits import read_splits
+from mc_plugins.training.training_set import TrainingSet
 
 
 def prose(number):
@@ -55,3 +61,12 @@ def test_a_run_on_several_files_is_evaluated_compared_and_reported(tmp_path, mcr
     assert "the holdout of tiny.json" in mcrun("compare", tmp_path / "run").out
     assert mcrun("report", tmp_path / "run", "--output-file", tmp_path / "report.html").status == 0
     assert "is also an input" in mcrun("report", tmp_path / "run", "--output-file", other).error
+
+
+def test_a_form_is_no_negative_for_a_question_that_it_answers_too():
+    forms = [Example(rent, "What is the rent?", f"Rent: {rent}", (Answer(rent, 6),)) for rent in ("900", "750")]
+    other = Example("mill", "Who built the mill?", "Agnes built the mill.", (Answer("Agnes", 0),))
+    featurizer = WordFeaturizer(RegexTokenizer())
+    training = TrainingSet([*forms, other], featurizer, TrainingFilter(), negatives=10)
+    drawn = [sample for batch in training.batches(100, 0, 0) for sample in training.pick(batch)]
+    assert {sample.example.question for sample in drawn if sample.start == NO_ANSWER} == {other.question}

@@ -57,6 +57,7 @@ _SECTIONS: dict[str, Json] = {
         "max_span_tokens": 30,
         "no_answer": False,
         "threshold": None,
+        "found_threshold": None,
         "retrieve": None,
         "calibration": _Nested("calibration", {}),
     },
@@ -104,6 +105,8 @@ _PARTS: dict[str, dict[str, Json]] = {
             "overlap_tokens": 100,
             "max_question_tokens": 64,
             "min_word_passages": 1,
+            "layout": False,
+            "mend_typos": False,
         },
     },
     "model": {

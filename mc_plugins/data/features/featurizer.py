@@ -3,7 +3,7 @@
 import copy
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -83,6 +83,10 @@ class Featurizer(Registrable, ABC):
     @abstractmethod
     def encode(self, text: str) -> Encoded: ...
 
+    def encode_question(self, text: str, passage: Encoded) -> Encoded:
+        """A featurizer may read a question in the light of the passage of which it is asked."""
+        return self.encode(text)
+
     @abstractmethod
     def collate(self, windows: Sequence[Window]) -> Batch: ...
 
@@ -109,16 +113,21 @@ class Featurizer(Registrable, ABC):
                 len(question.ids),
                 self.max_question_tokens,
             )
-        asked, length = question.ids[: self.max_question_tokens], len(passage.ids)
-        if not length or not len(asked):
+        asked = question.ids[: self.max_question_tokens]
+        if not len(passage.ids) or not len(asked):
             return []
         stride, half = self.window_tokens - self.overlap_tokens, self.overlap_tokens // 2
         windows = []
-        for first in range(0, max(length - self.overlap_tokens, 1), stride):
-            last = min(first + self.window_tokens, length)
-            owned = (half if first else 0, last - first if last == length else stride + half)
-            windows.append(Window(asked, passage, first, last, owned))
+        for low, high in self.sections(passage):
+            for first in range(low, max(high - self.overlap_tokens, low + 1), stride):
+                last = min(first + self.window_tokens, high)
+                owned = (half if first > low else 0, last - first if last == high else stride + half)
+                windows.append(Window(asked, passage, first, last, owned))
         return windows
+
+    def sections(self, passage: Encoded) -> Iterable[tuple[int, int]]:
+        """The runs of tokens that are read apart: no window reaches from one into the next."""
+        return [(0, len(passage.ids))]
 
 
 def covering_tokens(offsets: Array, answer: Answer) -> tuple[int, int] | None:

@@ -1,10 +1,9 @@
 """Features that say where a passage and its question use the same words."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from mc_plugins.data.text.spelling import SENTENCE_END
 from mc_plugins.types import Array
 
 _NEAR, _FAR = 4, 12
@@ -39,26 +38,43 @@ class Columns(NamedTuple):
 NUM_FEATURES = len(Columns._fields)
 
 
-def match_features(passage: Array, question: Array, mask: Array, question_mask: Array) -> tuple[Array, Array]:
-    """[batch, tokens, NUM_FEATURES] for each side, from padded token records of the `words` featurizer."""
-    real = mask[:, None, :] & question_mask[:, :, None]  # [batch, question, passage]
+class Matches(NamedTuple):
+    """Which tokens of the two sides are the same, [batch, question, passage] each, and each question token's share."""
+
+    cased: Array
+    lower: Array
+    stem: Array
+    share: Array
+
+    def share_of(self, found: Array) -> Array:
+        """[batch, passage], given which of the question's words are found at each of the passage's tokens."""
+        return np.einsum("bjt,bj->bt", found, self.share).astype(np.float32)
+
+
+def matches_of(passage: Array, question: Array, mask: Array, question_mask: Array) -> Matches:
+    """From padded token records of the `words` featurizer."""
+    real = mask[:, None, :] & question_mask[:, :, None]
     cased, lower, stem = (
         (np.ascontiguousarray(passage[key])[:, None, :] == question[key][:, :, None]) & real
         for key in ("key", "lower", "stem")
     )
+    weight = question["rarity"] * question_mask
+    # Summed in double precision, so that rounding does not depend on the padding.
+    return Matches(cased, lower, stem, weight / np.maximum(weight.sum(1, keepdims=True, dtype=np.float64), 1e-6))
+
+
+def match_features(
+    passage: Array, question: Array, mask: Array, matches: Matches, sentence_ends: Array
+) -> tuple[Array, Array]:
+    """[batch, tokens, NUM_FEATURES] for each side."""
+    share, share_of = matches.share, matches.share_of
+    cased, lower, stem = cast(Any, matches[:3])
     pair = stem[:, :-1, :-1] & stem[:, 1:, 1:]
     paired = np.zeros_like(stem)
     paired[:, :-1, :-1] = pair
     paired[:, 1:, 1:] |= pair
 
-    weight = question["rarity"] * question_mask
-    # Summed in double precision, so that rounding does not depend on the padding.
-    share = weight / np.maximum(weight.sum(1, keepdims=True, dtype=np.float64), 1e-6)
-
-    def share_of(found: Array) -> Array:
-        return np.einsum("bjt,bj->bt", found, share).astype(np.float32)
-
-    in_sentence = _in_same_sentence(stem, passage["shape"] == SENTENCE_END)
+    in_sentence = in_same_run(stem, sentence_ends)
     sentence_share = share_of(in_sentence)
     best_share = (sentence_share * mask).max(1, keepdims=True)
     best_sentence = (sentence_share >= best_share - 1e-5) & mask
@@ -101,14 +117,14 @@ def _stacked(features: Columns) -> Array:
     return np.stack(np.broadcast_arrays(*features), axis=-1, dtype=np.float32)
 
 
-def _in_same_sentence(found: Array, ends: Array) -> Array:
-    """Whether each question word occurs in the sentence of each passage token."""
+def in_same_run(found: Array, ends: Array) -> Array:
+    """Whether each question word occurs in the run, such as a sentence, of each passage token."""
     batch, words, tokens = found.shape
     starts = np.ones((batch, tokens), bool)
     starts[:, 1:] = ends[:, :-1]
     flat = found.transpose(1, 0, 2).reshape(words, -1)
-    by_sentence = np.logical_or.reduceat(flat, np.flatnonzero(starts), axis=1)
-    return np.take(by_sentence, starts.cumsum() - 1, axis=1).reshape(words, batch, tokens).transpose(1, 0, 2)
+    by_run = np.logical_or.reduceat(flat, np.flatnonzero(starts), axis=1)
+    return np.take(by_run, starts.cumsum() - 1, axis=1).reshape(words, batch, tokens).transpose(1, 0, 2)
 
 
 def _within(found: Array, distance: int) -> Array:

@@ -4,21 +4,22 @@ import functools
 import hashlib
 import itertools
 import struct
-import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from overrides import override
 from pydantic import NonNegativeInt, PositiveInt
 
 from mc_plugins.config import default_part
+from mc_plugins.data.features import layouts, matching
 from mc_plugins.data.features.featurizer import Featurizer
-from mc_plugins.data.features.matching import NUM_FEATURES, match_features
 from mc_plugins.data.features.padding import length_mask, pad_axis, padded_length, power_of_two, scatter
+from mc_plugins.data.features.respelling import Respeller
 from mc_plugins.data.features.vectors import VectorFile
 from mc_plugins.data.features.vocabulary import NONE, UNKNOWN, Vocabulary
 from mc_plugins.data.features.word_counts import WordCounts, count_words
-from mc_plugins.data.text.spelling import NUM_SHAPES, shape_of, stem_of
+from mc_plugins.data.text.spelling import NUM_SHAPES, SENTENCE_END, shape_of, stem_of, word_hash
 from mc_plugins.data.text.tokenizers import Tokenizer
 from mc_plugins.errors import DataError
 from mc_plugins.types import Array, Batch, Encoded, Example, Json, Window, WordInputs
@@ -39,6 +40,9 @@ class WordFeaturizer(Featurizer):
     and so do the `tuned_words` commonest words of all. A passage is counted once for each of its questions.
     A word or character that is in fewer than `min_word_passages` distinct passages leaves no trace in the model,
     so that it keeps no password or account number. With 1, every word counts.
+
+    With `layout`, a token knows its place in paragraphs, headings, lists, forms and tables, and a long text is cut
+    between paragraphs. With `mend_typos`, a question's unknown word is read as a word that is one slip away.
     """
 
     feeds_small_models = True
@@ -57,6 +61,8 @@ class WordFeaturizer(Featurizer):
         overlap_tokens: NonNegativeInt = 100,
         max_question_tokens: PositiveInt = 64,
         min_word_passages: PositiveInt = _MIN_WORD_PASSAGES,
+        layout: bool = False,
+        mend_typos: bool = False,
     ) -> None:
         super().__init__(window_tokens, overlap_tokens, max_question_tokens)
         self.tokenizer = tokenizer
@@ -68,13 +74,17 @@ class WordFeaturizer(Featurizer):
         self._min_character_count = min_character_count
         self._max_word_length = max_word_length
         self._match_features = match_features
+        self._layout = layout
+        self._mend_typos = mend_typos
         self._table: Array | None = None
         self._tokenized: dict[str, Array] = {}
         # A token is one packed record, so that encoding a text is a join of cached bytes.
-        fields = [("key", "<u8"), *((name, "<u4") for name in ("vector", "word", "shape", "lower", "stem"))]
-        self._record = np.dtype([*fields, ("rarity", "<f4"), ("characters", "<u2", (max_word_length,))])
-        self._pack = struct.Struct(f"<8s5If{max_word_length}H").pack
+        fields: list[Any] = [("key", "<u8"), *((name, "<u4") for name in ("vector", "word", "shape", "lower", "stem"))]
+        fields += [("rarity", "<f4"), ("characters", "<u2", (max_word_length,))]
+        self._record = np.dtype([*fields, *(layouts.LAYOUT_FIELDS if layout else [])])
+        self._pack = struct.Struct(f"<8s5If{max_word_length}H{self._record.itemsize - np.dtype(fields).itemsize}x").pack
         self._cached_record = functools.lru_cache(maxsize=100_000)(self._record_of)
+        self._respeller = Respeller(self.vocabulary)
 
     @override
     def source_files(self) -> dict[str, str]:
@@ -104,7 +114,7 @@ class WordFeaturizer(Featurizer):
                     f"{self._vector_file.path} covers 0 of the data's {len(counts.all_words):,} words; "
                     "is it for another language?"
                 )
-        if self._match_features:
+        if self._match_features or self._layout:
             self.vocabulary.set_rarity(counts.passages_with_word, counts.passages)
         self._add(counts, self._tuned_words)
 
@@ -122,7 +132,11 @@ class WordFeaturizer(Featurizer):
     def _add(self, counts: WordCounts, tuned_words: int) -> None:
         self.vocabulary.add_words(counts.words, self._min_word_count, tuned_words)
         self.vocabulary.add_characters(counts.characters, self._min_character_count)
+        self._forget_words()
+
+    def _forget_words(self) -> None:
         self._cached_record.cache_clear()
+        self._respeller = Respeller(self.vocabulary)
 
     @override
     def files(self) -> dict[str, bytes]:
@@ -131,7 +145,7 @@ class WordFeaturizer(Featurizer):
     @override
     def restore(self, files: Mapping[str, bytes]) -> None:
         self.vocabulary = Vocabulary.from_bytes(files[_VOCABULARY_FILE])
-        self._cached_record.cache_clear()
+        self._forget_words()
 
     @override
     def inputs(self) -> WordInputs:
@@ -141,7 +155,8 @@ class WordFeaturizer(Featurizer):
             num_words=self.vocabulary.num_words,
             num_characters=self.vocabulary.num_characters,
             num_shapes=NUM_SHAPES,
-            num_match_features=NUM_FEATURES if self._match_features else 0,
+            num_match_features=matching.NUM_FEATURES if self._match_features else 0,
+            num_layout_features=layouts.NUM_FEATURES if self._layout else 0,
             max_word_length=self._max_word_length,
             # A restored model's vectors come with its weights.
             vectors=np.zeros(shape, np.float32) if self._table is None else self._table,
@@ -149,12 +164,32 @@ class WordFeaturizer(Featurizer):
 
     @override
     def encode(self, text: str) -> Encoded:
+        encoded = self._words_of(text)
+        if self._layout:
+            layouts.mark_layout(text, *encoded)
+        return encoded
+
+    @override
+    def encode_question(self, text: str, passage: Encoded) -> Encoded:
+        question = self._words_of(text)
+        if self._mend_typos:
+            self._respeller.mend(text, question, passage.ids, self._cached_record)
+        return question
+
+    @override
+    def sections(self, passage: Encoded) -> Iterable[tuple[int, int]]:
+        """A section is about as long as the paragraphs that a model learns from."""
+        if not self._layout or len(passage.ids) <= self.window_tokens:
+            return super().sections(passage)
+        return layouts.sections(passage.ids, self.window_tokens // 2)
+
+    def _words_of(self, text: str) -> Encoded:
         offsets = self._tokenized.pop(text, None)  # Counting has tokenized the training texts already.
         if offsets is None:
             offsets = self._tokenize(text)
         record, longest = self._cached_record, _LONGEST_CACHED_WORD
         records = [record(text[start:end][:longest]) for start, end in zip(*offsets.T.tolist(), strict=True)]
-        return Encoded(np.frombuffer(b"".join(records), self._record), offsets)
+        return Encoded(np.frombuffer(bytearray().join(records), self._record), offsets)
 
     def _tokenize(self, text: str) -> Array:
         return np.fromiter(itertools.chain.from_iterable(self.tokenizer.spans(text)), np.int32).reshape(-1, 2)
@@ -167,8 +202,8 @@ class WordFeaturizer(Featurizer):
             vocabulary.vector_id(word),
             vocabulary.word_id(word),
             shape_of(word),
-            zlib.crc32(lower.encode()),
-            zlib.crc32(stem_of(word).encode()),
+            word_hash(lower),
+            word_hash(stem_of(word)),
             vocabulary.rarity.get(lower, 1.0),
             *characters,
             *[NONE] * (self._max_word_length - len(characters)),
@@ -193,11 +228,24 @@ class WordFeaturizer(Featurizer):
             "passage_mask": mask,
             "question_mask": question_mask,
         }
-        if self._match_features:
-            batch["passage_features"], batch["question_features"] = match_features(
-                np.take(distinct, batch["passage"]), np.take(distinct, batch["question"]), mask, question_mask
-            )
+        if self._match_features or self._layout:
+            places = np.arange(len(tokens))
+            passage = np.take(tokens, scatter(places[:split], mask))
+            question = np.take(tokens, scatter(places[split:], question_mask))
+            batch |= self._features(passage, question, batch)
         return batch
+
+    def _features(self, passage: Array, question: Array, batch: Batch) -> Batch:
+        mask, features = batch["passage_mask"], {}
+        matches = matching.matches_of(passage, question, mask, batch["question_mask"])
+        sentence_ends = passage["shape"] == SENTENCE_END
+        if self._layout:
+            sentence_ends |= passage["after"] >= layouts.Break.LINE
+            features["passage_layout"] = layouts.layout_features(passage, question, matches)
+        if self._match_features:
+            sides = matching.match_features(passage, question, mask, matches, sentence_ends)
+            features["passage_features"], features["question_features"] = sides
+        return features
 
     @override
     def padded(self, batch: Batch) -> Batch:

@@ -41,7 +41,7 @@ class DatasetReader(Registrable, ABC):
 class RowReader(DatasetReader):
     """A format made of records with named fields. `columns` maps a field to its name in the file."""
 
-    def __init__(self, columns: dict[Field, str] | None = None, encoding: str | None = None) -> None:
+    def __init__(self, columns: dict[Field, str | None] | None = None, encoding: str | None = None) -> None:
         self.names = FieldNames(columns)
         self.encoding = encoding
 

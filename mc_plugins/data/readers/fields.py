@@ -71,12 +71,16 @@ def _plain(name: str) -> str:
 
 
 class FieldNames:
-    """Tells which field a key or column holds, whatever its case and spacing. `columns` settles a field's name."""
+    """Tells which field a key or column holds, whatever its case and spacing. `columns` settles a field's name.
 
-    def __init__(self, columns: Mapping[Field, str] | None = None) -> None:
+    If the context's name is None, a table need not have one.
+    """
+
+    def __init__(self, columns: Mapping[Field, str | None] | None = None) -> None:
         self.columns = dict(columns or {})
-        self._fields = {name: field for name, field in _FIELD_OF_NAME.items() if field not in self.columns}
-        self._fields |= {_plain(name): field for field, name in self.columns.items()}
+        self._fields = {name: field for name, field in _FIELD_OF_NAME.items() if self.columns.get(field) is None}
+        self._fields |= {_plain(name): field for field, name in self.columns.items() if name is not None}
+        self.needs_context = self.columns.get("context", "") is not None
 
     def field_of(self, name: str) -> Field | None:
         return self._fields.get(_plain(name))
@@ -115,9 +119,13 @@ class FieldNames:
         return fields
 
 
+def question_text(fields: Mapping[str, Any]) -> str:
+    return _filled(fields.get("question"), "question")
+
+
 def question_of(fields: Mapping[str, Any]) -> Question:
     """The question that a record asks, or an error that names the field at fault."""
-    question = _filled(fields.get("question"), "question")
+    question = question_text(fields)
     contexts = fields.get("contexts")
     if contexts is None:
         passages: tuple[str, ...] = (_filled(fields.get("context"), "context"),)

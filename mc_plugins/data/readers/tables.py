@@ -23,6 +23,10 @@ _RULE = re.compile(r"\s*(:?-{3,}:?)?\s*")  # The line under a header in Markdown
 _NEEDED: tuple[Field, ...] = ("question", "context")
 
 
+def unguarded(cell: str) -> str:
+    return _GUARD.sub("", cell)
+
+
 class TableRow(NamedTuple):
     """`number` counts rows from 1, empty ones too."""
 
@@ -37,7 +41,7 @@ class TableReader(RowReader):
 
     def is_header(self, cells: Sequence[str]) -> bool:
         fields = self.names.fields_of(cells)
-        return "question" in fields and ("context" in fields or "contexts" in fields)
+        return "question" in fields and ("context" in fields or "contexts" in fields or not self.names.needs_context)
 
     def table_rows(self, table: Iterator[TableRow], label: str, template: Source) -> Iterator[Row]:
         """The rows that hold something. `template` has what all of their sources share."""
@@ -53,7 +57,7 @@ class TableReader(RowReader):
         is_guarded = PREDICTED_ANSWER in header and template.sheet is None
         for number, where, cells, problem in itertools.chain(above, table):
             if is_guarded:
-                cells = [_GUARD.sub("", cell) for cell in cells]
+                cells = [unguarded(cell) for cell in cells]
             source = template._replace(cells=cells, row=number)
             if not problem and not any(cell.strip() for cell in cells):
                 continue
@@ -90,14 +94,15 @@ class TableReader(RowReader):
                 )
             if field:
                 columns.setdefault(field, index)
-        if absent := [name for field, name in self.names.columns.items() if field not in columns]:
+        if absent := [name for field, name in self.names.columns.items() if name and field not in columns]:
             raise self._ambiguous(label, f"there is no column '{absent[0]}'", header)
         return columns
 
     def _ambiguous(self, label: str, problem: str, found: Sequence[str]) -> DataError:
-        question, context, answer = (self.names.columns.get(field, NAMES[field][0]) for field in (*_NEEDED, "answer"))
+        question, context, answer = (self.names.columns.get(field) or NAMES[field][0] for field in (*_NEEDED, "answer"))
+        needed = f"'{question}', '{context}'" if self.names.needs_context else f"'{question}'"
         return DataError(
             f"{label}: {problem}. Found the columns: {', '.join(repr(cell[:30]) for cell in found[:20]) or 'none'}. "
-            f"Needs '{question}', '{context}' and, to train or score, '{answer.removesuffix('s')}'. Rename them, or "
+            f"Needs {needed} and, to train or score, '{answer.removesuffix('s')}'. Rename them, or "
             "map them: -o \"{dataset_reader: {columns: {question: 'NAME', context: 'NAME', answer: 'NAME'}}}\""
         )

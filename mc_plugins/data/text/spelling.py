@@ -1,6 +1,7 @@
 """What a word's letters alone tell: its shape and a rough stem."""
 
 import re
+import zlib
 
 SENTENCE_END = 1
 _SHAPES = [
@@ -18,6 +19,7 @@ _SHAPES = [
     )
 ]
 NUM_SHAPES = len(_SHAPES) + 7
+SIGN_SHAPES = (SENTENCE_END, NUM_SHAPES - 1)
 _SUFFIX = re.compile(r"(?<=...)(ings?|ions?|ies|ied|ers?|e[sd]|ly|al|[esy])$")
 _STEM_LETTERS = 6
 
@@ -36,3 +38,8 @@ def stem_of(word: str) -> str:
     """Enough of a stem to match `founded` with `founders`. Words with digits stay whole."""
     lower = word.lower()
     return _SUFFIX.sub("", lower)[:_STEM_LETTERS] if lower.isalpha() else lower
+
+
+def word_hash(word: str) -> int:
+    """32 bits that stand for a word where words are compared."""
+    return zlib.crc32(word.encode())

@@ -10,52 +10,100 @@ const EXAMPLES = {
     "How much is the rent?", "Who is responsible for the roof?"],
 };
 
-const byId = (id) => document.getElementById(id);
-let latest = 0;
+const PATIENCE_SECONDS = 120;
+const NO_FILE = document.getElementById("opened").textContent;
 
-function showError(message) {
-  byId("error").textContent = message;
-  byId("error").hidden = !message;
-  if (message) byId("results").replaceChildren();
+const byId = (id) => document.getElementById(id);
+let latest = 0;  // A slow reply must not replace what a later action has shown.
+let opened = null;  // The document whose text is in the box, for as long as that is unchanged.
+
+class TokenError extends Error {}
+
+function clearResults() {
+  latest++;
+  byId("results").replaceChildren();
+  byId("results").setAttribute("aria-busy", false);
+  byId("status").textContent = "";
+  byId("error").hidden = true;
 }
 
-async function fetchExplanation(question, context) {
-  const headers = { "Content-Type": "application/json" };
-  if (byId("token").value) headers.Authorization = `Bearer ${byId("token").value}`;
-  const response = await fetch("explain", { method: "POST", headers, body: JSON.stringify({ question, context }) })
-    .catch(() => { throw new Error("The server cannot be reached."); });
-  if (response.status === 401) {
+function startAfresh() {
+  clearResults();
+  byId("second").value = "";
+}
+
+function setDocument(file) {
+  opened = file;
+  byId("opened").textContent = file ? file.name : NO_FILE;
+  startAfresh();
+}
+
+function showError(error) {
+  if (error instanceof TokenError) {  // The same questions will be asked again.
+    clearResults();
     byId("access").hidden = false;
     byId("token").focus();
+  } else {
+    startAfresh();
   }
-  const body = await response.json().catch(() => ({ error: `The server answered with status ${response.status}.` }));
-  if (body.error) throw new Error(body.error);
-  return body;
+  byId("error").textContent = error.message;
+  byId("error").hidden = false;
+  byId("error").scrollIntoView({ block: "nearest" });
 }
 
-async function ask() {
-  const empty = ["context", "question"].find((id) => !byId(id).value.trim());
-  if (empty) {
-    showError(empty === "context" ? "Paste a passage or open a file first." : "Type a question.");
-    byId(empty).focus();
-    return;
+async function post(route, type, body) {
+  const token = byId("token").value, headers = { "Content-Type": type };
+  // A header holds bytes, and the server compares them with its token's UTF-8.
+  if (token) headers.Authorization = `Bearer ${String.fromCharCode(...new TextEncoder().encode(token))}`;
+  let response, text;
+  try {
+    response = await fetch(route, { method: "POST", headers, body, signal: AbortSignal.timeout(PATIENCE_SECONDS * 1000) });
+    text = await response.text();
+  } catch (error) {
+    throw new Error(error.name === "TimeoutError" ? `The server gave no answer in ${PATIENCE_SECONDS} seconds.` : "The server cannot be reached.");
   }
-  const questions = [byId("question").value, byId("second").value].filter((text) => text.trim());
-  const turn = ++latest;  // A slow answer must not replace that of a later question.
-  showError("");
+  if (response.status === 401) throw new TokenError(token ? "The server refused this access token." : "This server needs its access token.");
+  const isJson = response.headers.get("Content-Type") === "application/json";
+  if (response.ok && isJson) return JSON.parse(text);
+  throw new Error(isJson ? JSON.parse(text).error : `The server answered with status ${response.status}.`);
+}
+
+// Shows what the work gives, or its error, unless something else has happened in the meantime.
+async function whenReady(work, show) {
+  const turn = ++latest;
+  byId("error").hidden = true;
   byId("status").textContent = "Reading…";
   byId("results").setAttribute("aria-busy", true);
-  let explanations, failure;
   try {
-    explanations = await Promise.all(questions.map((question) => fetchExplanation(question, byId("context").value)));
+    const result = await work;
+    if (turn === latest) show(result);
   } catch (error) {
-    failure = error.message;
+    if (turn === latest) showError(error);
   }
-  if (turn !== latest) return;
-  byId("results").setAttribute("aria-busy", false);
-  byId("status").textContent = failure ? "" : `Answer: ${explanations.map((each) => each.answers[0].answer || "none").join("; ")}`;
-  if (failure) showError(failure);
-  else showExplanations(byId("results"), explanations);
+}
+
+function placeInDocument(offset) {
+  const [, number] = opened.marks.findLast(([start]) => start <= offset);
+  return `${opened.name}, ${opened.unit} ${number}`;
+}
+
+function ask() {
+  const context = byId("in-index").checked ? undefined : byId("context").value;
+  const questions = [byId("question").value, byId("second").value].filter((text) => text.trim());
+  const hasNoText = context?.trim() === "";
+  if (hasNoText || !questions.length) {
+    showError(new Error(hasNoText ? "Paste a passage or open a file first." : "Type a question."));
+    byId(hasNoText ? "context" : "question").focus();
+    return;
+  }
+  const asked = questions.map((question) => post("explain", "application/json", JSON.stringify({ question, context })));
+  whenReady(Promise.all(asked), (explanations) => {
+    clearResults();
+    const said = explanations.map(({ answers: [best] }) => (best.found ? best.answer : "not found"));
+    byId("status").textContent = `Answer: ${said.join("; ")}`;
+    showExplanations(byId("results"), explanations, context && opened ? placeInDocument : null);
+    if (byId("results").getBoundingClientRect().top > innerHeight / 2) byId("results").scrollIntoView();
+  });
 }
 
 byId("form").addEventListener("submit", (event) => {
@@ -63,20 +111,32 @@ byId("form").addEventListener("submit", (event) => {
   ask();
 });
 
-byId("file").addEventListener("change", async ({ target: { files: [file] } }) => {
+byId("context").addEventListener("input", () => setDocument(null));
+
+for (const id of ["in-index", "in-text"]) {
+  byId(id).addEventListener("change", () => {
+    byId("own").hidden = byId("in-index").checked;
+    startAfresh();
+  });
+}
+
+byId("open").addEventListener("click", () => byId("file").click());
+
+byId("file").addEventListener("change", ({ target }) => {
+  const [file] = target.files;
   if (!file) return;
-  try {
-    byId("context").value = new TextDecoder("utf-8", { fatal: true }).decode(await file.arrayBuffer());
-    showError("");
+  target.value = "";  // Or choosing the same file again would do nothing.
+  whenReady(post(`read?name=${encodeURIComponent(file.name)}`, "application/octet-stream", file), (read) => {
+    byId("context").value = read.text;
+    setDocument({ ...read, name: file.name });
     byId("question").focus();
-  } catch {
-    showError(`${file.name} is not UTF-8 text; save it as UTF-8.`);
-  }
+  });
 });
 
 for (const [name, texts] of Object.entries(EXAMPLES)) {
   const button = element("button", { type: "button" }, name);
   button.addEventListener("click", () => {
+    setDocument(null);
     ["context", "question", "second"].forEach((id, index) => { byId(id).value = texts[index]; });
     ask();
   });

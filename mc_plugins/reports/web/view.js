@@ -1,5 +1,5 @@
 "use strict";
-// Draws explanations. Text reaches the page only through text nodes, so it can never become markup.
+// Draws answers. Text reaches the page only through text nodes, so it can never become markup.
 
 const SURROUNDINGS = 3000;
 
@@ -16,74 +16,61 @@ function slicer(text) {
   return { length: points.length, cut: (start, end) => points.slice(start, end).join("") };
 }
 
-function shade(node, value, [low, high]) {
-  const strength = high > low ? (value - low) / (high - low) : 0;
-  node.style.backgroundColor = `rgba(31, 95, 191, ${(0.6 * strength).toFixed(3)})`;
-  node.title = value.toFixed(3);
-  return node;
+function scrollToMiddle(view, node) {
+  requestAnimationFrame(() => { view.scrollTop += node.getBoundingClientRect().top - view.getBoundingClientRect().top - view.clientHeight / 2; });
 }
 
-function answerView(passage, answers) {
+function scoreText(answer) {
+  return `${answer.found ? "" : "a guess, "}score ${answer.score.toFixed(2)}`;
+}
+
+function placeText({ file, page, line }) {
+  return `${file}, ${page ? `page ${page}` : `line ${line}`}`;
+}
+
+function verdict(best, place) {
+  const details = element("span", { class: "faint" }, [scoreText(best), place].filter(Boolean).join(" · "));
+  if (best.found) return element("p", { class: "verdict" }, element("strong", {}, best.answer), " ", details);
+  return element("p", { class: "verdict missing" }, element("strong", {}, "Not found."), " The text does not seem to say.",
+    element("br", {}), `Best guess: ${best.answer} `, details);
+}
+
+function answerView(explanation, placeAt) {
+  const passage = slicer(explanation.context), answers = explanation.answers.filter((answer) => answer.start !== null);
   const view = element("div", { class: "passage scroll", tabindex: 0, role: "group", "aria-label": "The passage" });
-  const buttons = answers.map((answer) =>
-    element("button", { type: "button" }, answer.answer || "No answer", " ", element("span", { class: "faint" }, answer.score.toFixed(2))));
+  const buttons = answers.map((answer) => element("button", { type: "button" }, answer.answer, " ", element("span", { class: "faint" }, scoreText(answer))));
   function choose(index) {
-    const { start, end } = answers[index];
+    const { start, end, found } = answers[index];
     const low = Math.max(0, start - SURROUNDINGS), high = end + SURROUNDINGS;
-    const mark = start === null ? "" : element("mark", {}, passage.cut(start, end));
-    view.replaceChildren(
-      (low > 0 ? "…" : "") + passage.cut(low, start ?? 0), mark, passage.cut(end ?? 0, high) + (high < passage.length ? "…" : ""));
+    const mark = element("mark", found ? {} : { class: "guess" }, passage.cut(start, end));
+    view.replaceChildren((low > 0 ? "…" : "") + passage.cut(low, start), mark, passage.cut(end, high) + (high < passage.length ? "…" : ""));
     buttons.forEach((button, at) => button.setAttribute("aria-pressed", at === index));
-    if (mark) requestAnimationFrame(() => { view.scrollTop = mark.offsetTop - view.clientHeight / 2; });
+    scrollToMiddle(view, mark);
   }
   buttons.forEach((button, index) => button.addEventListener("click", () => choose(index)));
   choose(0);
-  return [view, element("div", { class: "row rivals", role: "group", "aria-label": "Answers and their scores" }, buttons)];
+  const [first, ...others] = explanation.findings ?? [];
+  const capped = `The question is too long. Only its first ${explanation.question_tokens.length} words and signs were read.`;
+  return [
+    explanation.question_capped ? element("p", { class: "notice" }, capped) : "",
+    verdict(answers[0], first ? placeText(first) : placeAt?.(answers[0].start)),
+    view,
+    first ? otherFindings(others) : element("div", { class: "row rivals", role: "group", "aria-label": "Answers and their scores" }, buttons),
+  ];
 }
 
-function colouredTokens(passage, tokens, values, range) {
-  const pieces = [];
-  let done = tokens[0][0];
-  tokens.forEach(([start, end], index) => {
-    if (end <= done) return;  // Several pieces of one character share its offsets.
-    const token = element("span", { class: "token" }, passage.cut(Math.max(start, done), end));
-    pieces.push(passage.cut(done, start), shade(token, values[index], range));
-    done = end;
-  });
-  return element("div", { class: "passage scroll", tabindex: 0 }, pieces);
+function otherFindings(findings) {
+  const items = findings.filter((each) => each.found).map((each) =>
+    element("li", {}, element("strong", {}, each.answer), " ", element("span", { class: "faint" }, `${scoreText(each)} · ${placeText(each)}`),
+      element("br", {}), each.sentence));
+  return items.length ? element("details", {}, element("summary", {}, "Other answers"), element("ul", {}, items)) : "";
 }
 
-function heatMap(passage, explanation, weights) {
-  const question = slicer(explanation.question);
-  const header = explanation.question_tokens.map((span) => element("th", { scope: "col" }, question.cut(...span)));
-  const rows = explanation.tokens.map((span, index) =>
-    element("tr", {}, element("th", { scope: "row" }, passage.cut(...span).slice(0, 30)),
-      weights[index].map((weight) => shade(element("td", {}), weight, [0, 1]))));
-  const table = element("table", { class: "heat" }, element("thead", {}, element("tr", {}, element("td", {}), header)), element("tbody", {}, rows));
-  return element("div", { class: "scroll", tabindex: 0 }, table);
-}
-
-// One column for each question. They share a map and a colour scale, so that they can be compared.
-function showExplanations(container, explanations) {
-  const passage = slicer(explanations[0].context);
-  const { token_maps: tokenMaps, attention_maps: attentionMaps } = explanations[0];
-  const choice = element("select", { id: "map" }, [...Object.keys(tokenMaps), ...Object.keys(attentionMaps)].map((name) => element("option", {}, name)));
-  const scale = element("span", { class: "faint" });
-  const maps = element("div", { class: "columns", id: "maps" });
-  function draw() {
-    const name = choice.value;
-    const values = explanations.flatMap((each) => each.token_maps[name] ?? [0, 1]);
-    const range = [Math.min(...values), Math.max(...values)];
-    scale.textContent = `White is ${range[0].toFixed(2)} and the deepest blue ${range[1].toFixed(2)}.`;
-    maps.replaceChildren(...explanations.map((each) =>
-      element("section", { class: "card" }, element("p", { class: "faint" }, each.question),
-        name in tokenMaps ? colouredTokens(passage, each.tokens, each.token_maps[name], range) : heatMap(passage, each, each.attention_maps[name]))));
-  }
-  choice.addEventListener("change", draw);
-  draw();
-  const cards = explanations.map((each) => element("section", { class: "card" }, element("h2", {}, each.question), answerView(passage, each.answers)));
+// `placeAt` names the place of an offset in the passage, if that is known.
+function showExplanations(container, explanations, placeAt) {
+  const cards = explanations.map((each) => element("section", { class: "card" }, element("h2", {}, each.question), answerView(each, placeAt)));
   container.replaceChildren(
     element("div", { class: "columns", id: "answers" }, cards),
-    element("div", { class: "row" }, element("label", { for: "map" }, "Inside the model"), choice, scale),
-    maps);
+    element("p", { class: "faint" }, "A score runs from 0 to 1, and estimates the chance that the answer is exactly right."),
+    ...mapsView(explanations));
 }

@@ -18,7 +18,8 @@ _ONLY_SHEET = "Answers"
 class AnswerTable:
     """Collects rows, since a later one may add a column. `has_gaps`: the rows of a shard, which close up."""
 
-    def __init__(self, path: Path, top_k: int, has_gaps: bool) -> None:
+    def __init__(self, path: Path, top_k: int, has_gaps: bool, is_from_index: bool = False) -> None:
+        self._place = ("file", "page", "line", "sentence") if is_from_index else ("start", "end")
         self._path = path
         self._is_workbook = path.suffix.lower() == ".xlsx"
         self._top_k = top_k
@@ -52,11 +53,11 @@ class AnswerTable:
         write_delimited(self._path, list(itertools.chain(*sheets.values())), separator)
 
     def _added(self, result: Json) -> Json:
-        cells = {PREDICTED_ANSWER: result.get("answer")} | {key: result.get(key) for key in ("score", "start", "end")}
+        cells = {PREDICTED_ANSWER: result.get("answer")} | {key: result.get(key) for key in ("score", *self._place)}
         for rank in range(2, self._top_k + 1):
             span: Json = next(iter(result.get("answers", [])[rank - 1 :]), {})
             cells |= {f"{PREDICTED_ANSWER}_{rank}": span.get("answer"), f"score_{rank}": span.get("score")}
-        cells |= {key: result.get(key) for key in ("record", "error")}
+        cells |= {key: result.get(key) for key in ("record", "error", "found")}
         return cells | {key: result[key] for key in result.keys() & {"context_index"}}
 
     def _laid_out(self, rows: Sequence[tuple[Source, Json | None]]) -> Iterator[list[Any]]:

@@ -1,0 +1,118 @@
+"""Writing an index, and bringing it up to date."""
+
+import contextlib
+import json
+import os
+import shutil
+import sqlite3
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from mc_plugins.documents.gathering import Gathering, Source
+from mc_plugins.documents.store import File, Store, is_index, opened
+from mc_plugins.errors import DataError, McError
+from mc_plugins.sources.files import replacing, scratch_target
+from mc_plugins.types import Json
+from mc_plugins.version import VERSION
+
+_ONLY_THE_OWNER = 0o600
+
+
+def update_index(paths: Sequence[str], output: Path, gathering: Gathering) -> Json:
+    """Makes the index hold the files under these paths and no others, and counts what that took.
+
+    A copy is changed and then takes the index's place, so a reader, or a run that is killed, sees a whole index.
+    """
+    if output.exists() and not is_index(output):
+        raise McError(f"{output} is there already, and is not an index; choose another name")
+    found = dict(_files(paths, output, gathering))
+    with _alone(output):
+        known = {}
+        if output.exists():
+            with contextlib.closing((store := opened(output)).connection):
+                known, passages = {file.path: file for file in store.files()}, store.count_passages()
+        stale = [file for file in known.values() if file not in found]
+        fresh = {file: source for file, source in found.items() if known.get(file.path) != file}
+        added: set[str] = set()
+        if stale or fresh or not output.exists():
+            with _changing(output) as store:
+                for file in stale:
+                    store.remove(file)
+                for file, source in fresh.items():
+                    if read := gathering.read(source):
+                        store.add(file, read)
+                        added.add(file.path)
+                if stale:
+                    store.erase_removed()
+                if not added and not output.exists():
+                    raise gathering.nothing_read(paths)
+                passages = store.count_passages()
+    gathering.report()
+    return {
+        "index": str(output),
+        "files": len(known) - len(stale) + len(added),
+        "passages": passages,
+        "read": len(added),
+        "unchanged": len(known) - len(stale),
+        "forgotten": sum(file.path not in added for file in stale),
+        "skipped": len(gathering.skipped),
+    }
+
+
+def _files(paths: Sequence[str], output: Path, gathering: Gathering) -> Iterator[tuple[File, Source]]:
+    folder = output.resolve().parent
+    for source in gathering.sources(paths, leaving_out=output):
+        if source.path is None or is_index(source.path):
+            raise DataError(f"{source.label} cannot be indexed; name documents and folders on this machine")
+        if not source.path.is_file():
+            raise DataError(f"{source.label} cannot be indexed, since it is not a regular file")
+        status = source.path.stat()
+        # The time of the last change of status catches a file that was replaced and given its old time back.
+        stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns, gathering.encoding, VERSION]
+        yield File(_path_from(folder, source.path), source.name, json.dumps(stamp)), source
+
+
+def _path_from(folder: Path, path: Path) -> str:
+    """A byte that is not UTF-8 is written as its escape, since SQLite takes only text."""
+    whole = path.parent.resolve() / path.name
+    relative = Path(os.path.relpath(whole, folder)) if whole.drive == folder.drive else whole
+    return os.fsencode(relative.as_posix()).decode("utf-8", "backslashreplace")
+
+
+@contextlib.contextmanager
+def _alone(output: Path) -> Iterator[None]:
+    """Keeps a second run out, and removes what a killed one left, since that holds the user's text too."""
+    import filelock
+
+    target = output.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(target.with_name(f".{target.name}.lock"), timeout=0)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise McError(f"another mcrun index is writing {output}; wait until it ends") from None
+    try:
+        for path in target.parent.glob(".*.partial"):
+            if scratch_target(path) == target.name:
+                path.unlink()
+        yield
+    finally:
+        with contextlib.suppress(OSError):
+            os.unlink(lock.lock_file)
+        lock.release()
+
+
+@contextlib.contextmanager
+def _changing(output: Path) -> Iterator[Store]:
+    with replacing(output) as scratch:
+        if output.exists():
+            with output.open("rb") as old:
+                shutil.copyfileobj(old, scratch)
+            scratch.flush()
+        else:
+            os.chmod(scratch.name, _ONLY_THE_OWNER)
+        with contextlib.closing(sqlite3.connect(scratch.name)) as connection:
+            connection.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA secure_delete = ON")
+            store = Store(connection, str(output))
+            yield store
+            store.commit()

@@ -1,0 +1,1 @@
+"""Generated forms, tables, lists and letters, with generated questions and answers."""

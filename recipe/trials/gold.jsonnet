@@ -1,0 +1,2 @@
+// Gold answers alone.
+(import '../parts.libsonnet').trial
