@@ -8,7 +8,10 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import mc_plugins
+from benchmarks.documents import labelled
 from benchmarks.harness import DEV, record
+from benchmarks.samples import dev_paragraphs
 from mc_plugins.data.readers.labelled import read_dataset
 from mc_plugins.data.text.normal_form import normalize
 from mc_plugins.documents import read_file
@@ -98,6 +101,14 @@ def recovered(articles: Articles, folder: Path, suffix: str) -> dict[str, float]
     }
 
 
+def answered(folder: Path, suffix: str) -> dict[str, float]:
+    """What `builtin` scores on an index of the files of one format."""
+    with tempfile.TemporaryDirectory() as scratch:
+        mc_plugins.index(folder / suffix, index := Path(scratch, "index"))
+        scores = mc_plugins.evaluate("builtin", labelled(dev_paragraphs(step=10)), index=index)
+    return {key: scores[key] for key in ("exact_match", "f1", "total")}
+
+
 def _words_of(text: str) -> str:
     return " ".join(normalize(text).text.split())
 
@@ -110,7 +121,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = arguments.folder or Path(scratch)
         make_documents(articles, folder)
-        record("document_formats", {suffix: recovered(articles, folder, suffix) for suffix in FORMATS})
+        figures = {suffix: recovered(articles, folder, suffix) | answered(folder, suffix) for suffix in FORMATS}
+        record("document_formats", figures)
 
 
 if __name__ == "__main__":

@@ -81,6 +81,6 @@ def has_torch() -> bool:
 def _how_to_install(module: str, extra: str) -> str:
     if has_torch():
         return f"in the project's folder, run: pip install '.[{extra}]'"
-    if module == "tokenizers" or extra in ("xlsx", "parquet"):
+    if module == "tokenizers" or extra in ("documents", "parquet", "xlsx"):
         return f"in the project's folder, run: pip install './slim[{extra}]'"
     return f"{FULL_INSTALL}, and that extra. {EXPORT_THERE}" if extra == "transformers" else FULL_INSTALL

@@ -1,4 +1,4 @@
-"""The files that builtin.jsonnet and the trials read, made from those in `$MCRUN_DATA`."""
+"""The files that the second stage and the trials read, made from those in `$MCRUN_DATA`."""
 
 import dataclasses
 import gzip
@@ -52,7 +52,8 @@ def write_squad() -> None:
 
 def write_the_rest(name: str, parts: Sequence[int]) -> None:
     """Into a folder of that name: all that follows from those parts of SQuAD, and the other sources."""
-    folder, squad, taught = FOLDER / name, [], {}
+    folder, squad = FOLDER / name, []
+    taught: dict[str, object] = {}
     for part in parts:
         questions, answers = part_files(part)
         examples = read_dataset(questions).examples
@@ -77,6 +78,11 @@ def write_the_rest(name: str, parts: Sequence[int]) -> None:
         _write(
             folder / f"{other}.jsonl", _each_alone(each for index, each in enumerate(short) if index % PARTS in parts)
         )
+
+
+def other_sources() -> list[Example]:
+    """The questions that are trained on besides SQuAD's and those made from them."""
+    return [each for name in _OTHER_SOURCES for each in read_dataset(FOLDER / "all" / f"{name}.jsonl").examples]
 
 
 def without_its_answer(example: Example) -> Example | None:

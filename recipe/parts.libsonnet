@@ -1,4 +1,4 @@
-// What builtin.jsonnet and the trials are made of. `python -m recipe.build` writes the files that they read.
+// What the second stage and the trials are made of. `python -m recipe.build` writes the files that they read.
 local fast = import '../training_configs/lib/fast.libsonnet';
 fast {
   file(name, weight=1):: { path: 'runs/builtin/data/%s.jsonl' % name, weight: weight },
@@ -32,6 +32,7 @@ fast {
     $.file(folder + '/ropes', 0.1),
     $.file(folder + '/cuad_windows', 0.4),
   ],
+  soft_targets: { type: 'soft_targets', temperature: 2 },
   roughening: [
     { type: 'keyword_question', probability: 0.06 },
     { type: 'lower_case_question', probability: 0.25 },
@@ -45,5 +46,5 @@ fast {
     featurizer+: { min_word_count: 25 },
     trainer+: { num_epochs: 3, train_sample: 0 },
   },
-  soft_trial: $.trial { trainer+: { loss: { type: 'soft_targets', temperature: 2 } } },
+  soft_trial: $.trial { trainer+: { loss: $.soft_targets } },
 }

@@ -14,6 +14,7 @@ setup(
     package_dir={name: f"../{folder}" for name, folder in ({"mc_plugins": "mc_plugins"} | FULL["CONFIGS"]).items()},
     install_requires=[*FULL["TO_ANSWER"], *FULL["EXTRAS"]["serve"]],
     extras_require={
+        "documents": FULL["EXTRAS"]["documents"],
         "parquet": FULL["EXTRAS"]["parquet"],
         "transformers": ["tokenizers>=0.22,<1"],  # An exported transformer needs no more.
         "xlsx": FULL["EXTRAS"]["xlsx"],

@@ -10,13 +10,13 @@ from mc_plugins.documents.extractors.plain import PlainExtractor, plain_blocks
 from mc_plugins.documents.passages import Passage, passages_of
 from mc_plugins.errors import DataError, McError
 from mc_plugins.sources.limits import DOCUMENT_SIZE, DOCUMENT_UNPACKED_SIZE
-from mc_plugins.sources.text_files import _GZIP_MAGIC, BoundedGzip
+from mc_plugins.sources.text_files import GZIP_MAGIC, BoundedGzip
 
 
 def read_passages(data: bytes, name: str, encoding: str | None = None) -> list[Passage]:
     """The suffix of `name` chooses the extractor, and an unknown one is tried as plain text. Gzip is unpacked."""
     DOCUMENT_SIZE.check(len(data), name)
-    if data.startswith(_GZIP_MAGIC):
+    if data.startswith(GZIP_MAGIC):
         data = _unpacked(data, name)
     if not data:
         raise DataError(f"{name} is empty")

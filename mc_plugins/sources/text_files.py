@@ -17,10 +17,10 @@ from mc_plugins.sources.downloads import locate
 from mc_plugins.sources.limits import RECORD_SIZE, UNPACKED_SIZE
 
 STANDARD_INPUT = "-"
-_GZIP_MAGIC = b"\x1f\x8b"
+GZIP_MAGIC = b"\x1f\x8b"
 ZIP_MAGIC, PARQUET_MAGIC = b"PK\x03\x04", b"PAR1"
 _NOT_TEXT = {
-    b"%PDF-": "a PDF, which is not read; save its text as a .txt file",
+    b"%PDF-": "a PDF, not text; `mcrun ask` and `mcrun extract` read one from a file whose name ends in .pdf",
     b"\xd0\xcf\x11\xe0": "an old or encrypted Office file, which is not read; save it as .xlsx, CSV or text",
     ZIP_MAGIC: "a zip or an Office file, not text; a workbook must be a plain file, and a zip must end in .zip",
     PARQUET_MAGIC + b"\x15": "a Parquet file, not text; it is read as data from a plain file",
@@ -79,19 +79,19 @@ def open_text(
                     )
                 else:
                     stream = stack.enter_context(path.open("rb"))
-            if stream.peek(2)[:2] == _GZIP_MAGIC:
+            if stream.peek(2)[:2] == GZIP_MAGIC:
                 stream = stack.enter_context(BoundedGzip(stream, label))
             for magic, kind in _NOT_TEXT.items():
                 if stream.peek(len(magic)).startswith(magic):
                     raise DataError(f"{label} is {kind}")
-            yield stack.enter_context(io.TextIOWrapper(stream, _codec(encoding), errors, newline))
+            yield stack.enter_context(io.TextIOWrapper(stream, codec_of(encoding), errors, newline))
     except UnicodeError as error:
         raise DataError(f"{label} is {wrong_encoding(encoding)}") from error
     except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
         raise DataError(f"{label} is cut short or damaged ({error})") from error
 
 
-def _codec(encoding: str | None) -> str:
+def codec_of(encoding: str | None) -> str:
     try:
         "".encode(encoding or "utf-8")
     except LookupError as error:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from torch import Tensor, nn
+from torch.nn import functional
 
 from mc_plugins.backends.torch_weights import distinct_state, frozen_tables, load_state
 from mc_plugins.config import Regex
@@ -22,20 +23,23 @@ class InitialModel:
 
     Of the weights whose names match a `pick` (by default all), those that match a `skip` are left out. `rename` has
     pairs of a regular expression and its replacement, and the first that matches applies. Other weights start fresh.
+    A matrix whose name matches a `widen` may have more columns than it had, which start at zero. So a trained model
+    can take a further embedder, as the last in its list, and start out with the answers that it gave before.
     """
 
     path: str
     pick: list[Regex] = field(default_factory=list)
     skip: list[Regex] = field(default_factory=list)
     rename: list[tuple[Regex, str]] = field(default_factory=list)
+    widen: list[Regex] = field(default_factory=list)
 
     @property
     def is_taken_whole(self) -> bool:
-        return not (self.pick or self.skip or self.rename)
+        return not (self.pick or self.skip or self.rename or self.widen)
 
     def load(self, source: nn.Module, model: nn.Module) -> None:
         weights = _under_first_names(self._renamed(self._picked(distinct_state(source))), model)
-        weights = _tables_of_the_vocabulary(source, model) | weights
+        weights = _tables_of_the_vocabulary(source, model) | self._widened(weights, model)
         try:
             load_state(model, weights, grow=True)
         except ArchiveError as error:
@@ -57,6 +61,13 @@ class InitialModel:
             if old_names.setdefault(new, name) != name:
                 raise mistake_at("initial_model.rename", f"{old_names[new]} and {name} would both become {new}")
         return {new: weights[old] for new, old in old_names.items()}
+
+    def _widened(self, weights: Mapping[str, Tensor], model: nn.Module) -> dict[str, Tensor]:
+        state, widened = distinct_state(model), dict(weights)
+        for name in matching(self.widen, weights, "initial_model.widen") & state.keys():
+            added = state[name].shape[-1] - weights[name].shape[-1] if weights[name].ndim == 2 else 0
+            widened[name] = functional.pad(weights[name], (0, max(added, 0)))
+        return widened
 
     def _new_name(self, name: str) -> str:
         for pattern, replacement in self.rename:

@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from random import Random
 from typing import Any
 
@@ -47,6 +47,7 @@ class Generator:
     def examples(self) -> Iterator[Example]:
         """Without end. An example's title is the kind of its document."""
         rng = self._rng
+        kinds: dict[str, tuple[Callable[[Sheet], Asked], int]]
         kinds = {"form": (self._form, 30), "table": (self._table, 30), "records": (self._records, 15)}
         if not self._is_unseen:
             kinds |= {"letter": (self._letter, 10), "facts": (self._fact_sheet, 15)}

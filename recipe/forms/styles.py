@@ -114,7 +114,8 @@ def write_table(sheet: Sheet, rows: Sequence[Sequence[Value]], style: TableStyle
         sheet.write(style.left)
         for column, cell in enumerate(row):
             pad = " " * (widths[column] - len(cell.text)) if style.is_padded else ""
-            sheet.write(style.between if column else "", *([pad, cell] if is_flush_right[column] else [cell, pad]))
+            before, after = (pad, "") if is_flush_right[column] else ("", pad)
+            sheet.write(style.between if column else "", before, cell, after)
         sheet.write(style.right, "\n")
         if number == 0 and style.rule:
             dashes = [style.rule * (max(width, 3) if style.is_padded else 3) for width in widths]

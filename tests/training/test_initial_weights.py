@@ -1,10 +1,18 @@
 import pytest
 import torch
-from samples import config_file, learner_for, quick_config
+from samples import BRIDGE, config_file, learner_for, quick_config
 
 import mc_plugins
+from mc_plugins import testing
 from mc_plugins.archive import Archive
+from mc_plugins.backends.torch_network import TorchNetwork
 from mc_plugins.config.jsonnet import load_config
+from mc_plugins.inference.loading import load_on_torch
+from mc_plugins.inference.predictor import Predictor
+from mc_plugins.training.experiment import Experiment
+from mc_plugins.training.preparation import prepare
+from mc_plugins.training.splits import read_splits
+from mc_plugins.types import Question
 
 LSTM = {"type": "lstm", "hidden_size": 6}
 PLAIN = {"model.passage_encoder": [{"type": "shared", "name": "highway"}, LSTM], "trainer.num_epochs": 1}
@@ -87,3 +95,16 @@ def test_each_group_steps_at_its_own_rate_under_the_schedule():
         # The highway is matched by its name in the passage's encoder, and listed under the question's.
         rate = 0.4 if "head.start" in name else 0.2 if name.startswith(("head", "question_encoder.parts.0")) else 0.1
         torch.testing.assert_close(parameter.detach(), before[name] - rate / 2 * parameter.grad, atol=1e-7, rtol=1e-6)
+
+
+def test_a_model_that_is_widened_for_a_new_embedder_starts_with_its_old_logits(tmp_path):
+    config = testing.tiny_config("fast", {"trainer.num_epochs": 1})
+    mc_plugins.train(config, tmp_path, device="cpu")
+    changes = {"featurizer.layout": True, "model.embedder": [*config["model"]["embedder"], "layout"]}
+    start = {"path": str(tmp_path), "widen": [r"^question_encoder\.parts\.0\..*weight$"]}
+    old = load_on_torch(tmp_path, device="cpu")
+    experiment = Experiment.from_config(load_config(config, changes | {"initial_model": start}))
+    wide = prepare(experiment, read_splits(experiment), initial=old).model.eval()
+    new = Predictor(experiment.featurizer, TorchNetwork(wide, torch.device("cpu")), old.predictor.decoding)
+    before, after = (next(each.answer_all([Question("When?", (BRIDGE,))])) for each in (old.predictor, new))
+    assert after.margin == pytest.approx(before.margin, abs=1e-5)

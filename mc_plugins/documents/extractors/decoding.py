@@ -4,7 +4,7 @@ import codecs
 
 from mc_plugins.errors import DataError
 from mc_plugins.sources.limits import RECORD_SIZE
-from mc_plugins.sources.text_files import ZIP_MAGIC, _codec, wrong_encoding
+from mc_plugins.sources.text_files import ZIP_MAGIC, codec_of, wrong_encoding
 
 PDF_MAGIC, OLD_OFFICE_MAGIC = b"%PDF-", b"\xd0\xcf\x11\xe0"
 _OTHER_FORMATS = {
@@ -25,7 +25,7 @@ def decoded(data: bytes, name: str, encoding: str | None) -> str:
     if not encoding and b"\0" in data[:_BYTES_THAT_SHOW_A_BINARY] and not data.startswith(_WIDE_MARKS):
         raise DataError(f"{name} is a binary file of an unknown format, or UTF-16 text that needs --encoding")
     try:
-        text = data.decode(_codec(encoding))
+        text = data.decode(codec_of(encoding))
     except UnicodeError as error:
         raise DataError(f"{name} is {wrong_encoding(encoding)}") from error
     if "\0" in text[:_BYTES_THAT_SHOW_A_BINARY]:

@@ -55,6 +55,7 @@ def test_a_hard_wrapped_paragraph_reads_as_an_unwrapped_one(featurizer, width, e
         ("## Rent\nIt is due on the first\nday of each month.", "HEADING PROSE"),
         ("4. Notice\nEither side may give notice.", "HEADING PROSE"),
         ("Tenant of the upper flat: Ann Lee\nMonthly rent in euros: 900\nnotice: one month", "FIELD FIELD FIELD"),
+        ("Landlord:\tTom Reed\nPhone:\t\t555 0100", "FIELD FIELD"),
         ("Rent ........ 900\nDeposit ..... 1,800", "FIELD FIELD"),
         ("Rent: 900    Deposit: 1,800\nFrom: May    To: June", "FIELD FIELD"),
         ("Bring:\n- a tent that sleeps four people and\n  keeps out rain\n- rope", "HEADING ITEM ITEM"),
