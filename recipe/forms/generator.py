@@ -22,6 +22,8 @@ Asked = list[tuple[str, Any]]
 
 _QUESTIONS_A_DOCUMENT = 2
 _UNANSWERABLE = 0.17
+_FEWEST_FIELDS = 3
+_CASES: list[Callable[[str], str]] = [str, str, str, str.title, str.upper]
 _LONGEST_FILLER, _LONGEST_FACT = 110, 40
 _NO_LABEL = {*STOPWORDS_EN_PLUS, "many", "much", "name", "called", "kind", "type", "one"}
 
@@ -82,7 +84,9 @@ class Generator:
         subject = invented_subject(self._words, rng) if is_invented else rng.choice(self._subjects)
         others = rng.sample(subject.fields[1:], min(len(subject.fields) - 1, rng.randint(fewest, most)))
         labelled = {rng.choice(field.labels): field for field in [*others[::-1], subject.fields[0]]}
-        case = rng.choice([str, str, str, str.title, str.upper])
+        if len(labelled) < _FEWEST_FIELDS:  # Labels may clash.
+            return self._fields(fewest, most)
+        case = rng.choice(_CASES)
         return subject, [(field, case(label)) for label, field in reversed(labelled.items())]
 
     def _chosen(self, count: int) -> list[int]:
@@ -127,7 +131,7 @@ class Generator:
         ]
         asked: Asked = []
         for row in self._chosen(len(names)):
-            column = len(makers) if len(makers) == 1 or rng.random() < 0.05 else rng.randrange(1, len(makers))
+            column = len(makers) if rng.random() < 0.05 else rng.randrange(1, len(makers))
             field, label = _as_asked(*fields[column])
             cells = [each[column].text for each in rows] if column < len(makers) and row < len(rows) else []
             if cells and cells.count(cells[row]) == 1 and rng.random() < 0.15:
@@ -164,7 +168,7 @@ class Generator:
                 for label, value in fields:
                     sheet.fill(" {lower} {value},", label, value)
                 sheet.text = sheet.text.removesuffix(",")
-            elif shape == "headed" and fields:
+            elif shape == "headed":
                 before, after = heading.split("{}")
                 sheet.write(before, name, after)
                 styles.write_fields(sheet, fields, template, rng)

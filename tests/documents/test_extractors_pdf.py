@@ -199,3 +199,10 @@ def test_a_refusal_names_the_file_and_the_cause(data, cause, monkeypatch):
     monkeypatch.setenv("MCRUN_MAX_DOCUMENT_PAGES", "3")
     with pytest.raises(DataError, match=f"^a.pdf {cause}"):
         read_passages(data, "a.pdf")
+
+
+@pytest.mark.parametrize(("numbers", "is_kept"), [([2, 2, 3, 4, 4, 5, 6, 6], False), ([2, 6, 1, 4, 4, 2, 6, 1], True)])
+def test_a_table_of_contents_is_left_out_but_a_packing_list_is_not(numbers, is_kept):
+    entries = "".join(row([f"Part {chr(65 + at)}", "", str(each)], TOP - 30 - 14 * at) for at, each in enumerate(numbers))
+    pages = [lines(textwrap.wrap(f"{'So ' * page}{FEES}", 70), y=400) for page in range(5)]
+    assert ("Part C" in " ".join(texts(text("Contents", size=16) + entries, *pages))) == is_kept

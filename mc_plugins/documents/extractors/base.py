@@ -54,8 +54,9 @@ class Extractor(Registrable, ABC):
 
 
 def suffix_of(name: str) -> str:
-    """The suffix that tells a file's format, which for `notes.txt.gz` is `.txt`."""
-    return PurePath(name.lower().removesuffix(".gz")).suffix
+    """The suffix that tells a file's format, which for `notes.txt.gz` is `.txt`. `Apache-2.0` has none."""
+    suffix = PurePath(name.lower().removesuffix(".gz")).suffix
+    return "" if suffix[1:].isdecimal() else suffix
 
 
 def extractor_for(name: str) -> Extractor | None:

@@ -8,6 +8,7 @@ from typing import Any
 from overrides import override
 
 from mc_plugins.documents.extractors.base import Block, Extractor
+from mc_plugins.documents.extractors.contents import without_contents
 from mc_plugins.documents.extractors.decoding import PDF_MAGIC
 from mc_plugins.documents.extractors.page_lines import PrintedLine
 from mc_plugins.documents.extractors.page_paragraphs import printed_blocks
@@ -41,7 +42,7 @@ class PdfExtractor(Extractor):
             if error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY):
                 raise DataError(f"{name} is encrypted; save a copy with no password") from error
             raise DataError(f"{name} is cut short or damaged ({first_line(error).rstrip('.')})") from error
-        if blocks := printed_blocks(pages):
+        if blocks := without_contents(printed_blocks(pages), len(pages)):
             return blocks
         raise DataError(f"{name} has no text; if it is a scan, add text to it with an OCR program such as OCRmyPDF")
 

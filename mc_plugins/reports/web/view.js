@@ -29,10 +29,10 @@ function placeText({ file, page, line }) {
 }
 
 function verdict(best, place) {
-  const details = element("span", { class: "faint" }, [scoreText(best), place].filter(Boolean).join(" · "));
+  const details = element("span", { class: "faint" }, [`score ${best.score.toFixed(2)}`, place].filter(Boolean).join(" · "));
   if (best.found) return element("p", { class: "verdict" }, element("strong", {}, best.answer), " ", details);
   return element("p", { class: "verdict missing" }, element("strong", {}, "Not found."), " The text does not seem to say.",
-    element("br", {}), `Best guess: ${best.answer} `, details);
+    element("br", {}), `Best guess: “${best.answer}” `, details);
 }
 
 function answerView(explanation, placeAt) {
