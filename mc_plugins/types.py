@@ -92,7 +92,7 @@ class Window:
     """Tokens `first` to `last` (exclusive) of a passage, with the question that is asked of them.
 
     Neighbouring windows overlap, but each token is owned by one: answers start only on owned tokens,
-    so no span is found twice. `owned` counts from the window's first token.
+    so no span is found twice. `owned` counts from the window's first token. `prior` is added to each span's logit.
     """
 
     question: Array
@@ -100,6 +100,7 @@ class Window:
     first: int
     last: int
     owned: tuple[int, int]
+    prior: float = 0.0
 
     def __len__(self) -> int:
         return self.last - self.first

@@ -11,7 +11,7 @@ fast {
     featurizer+: { layout: true, mend_typos: true, min_word_passages: 1 },
     model+: { embedder+: [{ type: 'layout', scale: 3 }] },
     // Given unanswerable questions, a run would otherwise learn to abstain.
-    decoding+: { threshold: -1000 },
+    decoding+: { threshold: -1000, respect_layout: true, relevance_weight: 1.5 },
     frozen_tables: 'int8',
   },
 

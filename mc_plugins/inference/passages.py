@@ -7,6 +7,7 @@ import numpy as np
 
 from mc_plugins.data import Featurizer
 from mc_plugins.data.text.capitals import normalize_passage, normalize_question
+from mc_plugins.data.text.retrieval import Retriever
 from mc_plugins.data.text.sentences import sentence_spans
 from mc_plugins.types import Array, Encoded, Question
 
@@ -18,6 +19,7 @@ class Passage:
 
     def __init__(self, text: str) -> None:
         self.normal = normalize_passage(text)
+        self.retrievers: dict[Featurizer, Retriever] = {}
         self._encoded: dict[Featurizer, Encoded] = {}
 
     def encoded(self, featurizer: Featurizer) -> Encoded:

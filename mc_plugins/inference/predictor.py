@@ -13,10 +13,10 @@ from mc_plugins.backends.network import Network
 from mc_plugins.backends.runtime import DEFAULT_BATCH_SIZE
 from mc_plugins.data import Featurizer
 from mc_plugins.data.features.batching import bounded_batches
-from mc_plugins.data.text.retrieval import Retriever
 from mc_plugins.errors import DataError, McError
 from mc_plugins.inference.passages import KnownPassages, Passage, asked_of, passages_of
 from mc_plugins.inference.ranking import Ranking, Reading
+from mc_plugins.inference.relevance import by_relevance
 from mc_plugins.scoring.settings import Decoding
 from mc_plugins.scoring.spans import best_spans, log_sum_exp
 from mc_plugins.sources.limits import TOP_K
@@ -120,10 +120,7 @@ class Predictor:
             encoded = passage.encoded(self.featurizer)
             own = self.featurizer.windows(self.featurizer.encode_question(asked, encoded), encoded)
             windows += [(at, window) for window in own]
-        if self.decoding.retrieve and len(windows) > self.decoding.retrieve:
-            texts = (passages[at].normal.text[w.offsets[0, 0] : w.offsets[-1, 1]] for at, w in windows)
-            chosen = sorted(Retriever(texts).best(asked, self.decoding.retrieve))
-            windows = _owning_all([windows[index] for index in chosen])
+        windows = by_relevance(windows, question._replace(text=asked), passages, self.featurizer, self.decoding)
         if cut:
             windows = [(at, dataclasses.replace(window, owned=(0, len(window)))) for at, window in windows[:1]]
         return Job(self, question, top_k, passages, windows)
@@ -160,7 +157,7 @@ class Predictor:
             raise McError("the model's scores are not finite; its weights are damaged or the precision is too low")
         bounds, position = np.array([window.owned for _, _, window in work]), np.arange(mask.shape[1])
         owned = (position >= bounds[:, :1]) & (position < bounds[:, 1:])
-        priors = np.array([[job.question.priors[at] if job.question.priors else 0] for job, at, _ in work], start.dtype)
+        priors = np.array([[window.prior] for _, _, window in work], start.dtype)
         start, end = np.where(owned, start + priors / 2, -np.inf), end + priors / 2
         totals = zip(log_sum_exp(start).tolist(), log_sum_exp(np.where(owned, end, -np.inf)).tolist(), strict=True)
         bests = best_spans(start, np.where(mask, end, -np.inf), self.decoding.max_span_tokens)
@@ -195,15 +192,3 @@ def check_top_k(top_k: object) -> int:
         raise DataError("'top_k' must be a whole number, 1 or more")
     TOP_K.check(top_k, "'top_k'")
     return top_k
-
-
-def _owning_all(windows: list[tuple[int, Window]]) -> list[tuple[int, Window]]:
-    """Gives each chosen window the overlaps that it shared with neighbours which were not chosen."""
-    edges = {(at, window.first + edge, side) for at, window in windows for side, edge in enumerate(window.owned)}
-    widened = []
-    for at, window in windows:
-        low, high = window.owned
-        low = low if (at, window.first + low, 1) in edges else 0
-        high = high if (at, window.first + high, 0) in edges else len(window)
-        widened.append((at, dataclasses.replace(window, owned=(low, high))))
-    return widened

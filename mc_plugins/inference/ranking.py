@@ -12,6 +12,8 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
+from mc_plugins.data.features.featurizer import token_from
+from mc_plugins.data.text.layout import borders_of, has_layout, may_cross_a_border
 from mc_plugins.data.text.normal_form import folded
 from mc_plugins.data.text.units import whole_units
 from mc_plugins.scoring.settings import Decoding
@@ -23,6 +25,7 @@ _NEGLIGIBLE = 16.0
 _ROUNDING = 1e-4
 # In a text that says the same over and over, the search for another answer ends after this many copies.
 _MOST_COPIES = 1000
+_AROUND_A_WINDOW = 500
 _PUNCTUATION = regex.compile(r"\p{P}*")  # What is left between answers, and no runner-up.
 
 
@@ -83,6 +86,7 @@ class Ranking:
         self._decoding = decoding
         self._whole = whole
         self._lowered: dict[int, str] = {}
+        self._borders: dict[int, list[int]] = {}
         self._start_totals: dict[int, float] = {}
         self._end_totals: dict[int, float] = {}
         self._bests: dict[int, _Stretch] = {}
@@ -102,6 +106,9 @@ class Ranking:
         ceiling, copies = 0.0, 0
         while self._heap and copies < _MOST_COPIES:
             popped = heapq.heappop(self._heap)
+            if (border := self._border_within(popped)) is not None:
+                self._search_within(popped, [(popped.low, border), (border, popped.high)])
+                continue
             stretch = self._without_bridge(popped)
             start, end = self._widened(stretch.passage, stretch.start, stretch.end)
             rival = _overlapping(taken[stretch.passage], start, end)
@@ -124,6 +131,18 @@ class Ranking:
         reading = self._readings[index]
         start, end = reading.offsets.item(span.first, 0), reading.offsets.item(span.last, 1)
         return _Stretch(-span.logit, reading.passage, start, end, index, low, high, span)
+
+    def _border_within(self, stretch: _Stretch) -> int | None:
+        """A token of the span, other than its first, that starts another cell, field, item or paragraph."""
+        text = self._texts[stretch.passage]
+        if not self._decoding.respect_layout or not may_cross_a_border(text[stretch.start : stretch.end]):
+            return None
+        if stretch.reading not in self._borders:
+            offsets = self._readings[stretch.reading].offsets
+            low, high = max(0, offsets.item(0, 0) - _AROUND_A_WINDOW), offsets.item(-1, 1) + _AROUND_A_WINDOW
+            borders = borders_of(text[low:high]) if has_layout(text[low:high]) else []
+            self._borders[stretch.reading] = token_from(offsets, low + np.array(borders, int))
+        return next((at for at in self._borders[stretch.reading] if stretch.span.first < at <= stretch.span.last), None)
 
     def _without_bridge(self, stretch: _Stretch) -> _Stretch:
         """A span may run from one copy of an answer to the next. If the two copies are likelier, it is the first."""
@@ -157,7 +176,11 @@ class Ranking:
         after = int(reading.offsets[:, 0].searchsorted(end))
         if span.last < before or after <= span.first:  # Only its widening overlaps, or it is empty.
             before, after = span.first, span.last + 1
-        for low, high in ((stretch.low, before), (after, stretch.high)):
+        self._search_within(stretch, [(stretch.low, before), (after, stretch.high)])
+
+    def _search_within(self, stretch: _Stretch, parts: Sequence[tuple[int, int]]) -> None:
+        reading = self._readings[stretch.reading]
+        for low, high in parts:
             if low < high:
                 logits = reading.start[low:high], reading.end[low:high]
                 logit, first, last = best_span(*logits, self._decoding.max_span_tokens)

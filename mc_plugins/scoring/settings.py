@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from pydantic import PositiveInt
+from pydantic import NonNegativeFloat, PositiveInt
 
 from mc_plugins.scoring.calibration import Calibration
 from mc_plugins.types import Span
@@ -17,7 +17,8 @@ class Decoding:
     `no_answer` adds the position of no answer, in training too. The model abstains when its best span beats
     that position by less than `threshold` (null: never). A model that never abstains marks a span as not found
     below `found_threshold` (null: never). `retrieve` reads only that many windows of a record, those that BM25 ranks
-    best.
+    best. In a long text, a span loses `relevance_weight` times the gap between its window's BM25 score and the best
+    one's. With `respect_layout`, an answer stays within one paragraph, heading, list item, field or table cell.
     """
 
     max_span_tokens: PositiveInt | None = 30
@@ -26,6 +27,8 @@ class Decoding:
     retrieve: PositiveInt | None = None
     calibration: Calibration = field(default_factory=Calibration)
     found_threshold: float | None = None
+    respect_layout: bool = False
+    relevance_weight: NonNegativeFloat = 0.0
 
     @property
     def least_found_margin(self) -> float | None:

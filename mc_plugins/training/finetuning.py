@@ -6,6 +6,7 @@ import numpy as np
 
 from mc_plugins.config.overrides import apply_overrides
 from mc_plugins.data.readers import base
+from mc_plugins.data.text.layout import borders_of, has_layout
 from mc_plugins.inference.loading import LoadedModel, load_on_torch
 from mc_plugins.runs.folder import RunFolder
 from mc_plugins.sources.muting import muted
@@ -13,6 +14,7 @@ from mc_plugins.training.callbacks.final_test import FEWEST_PASSAGES, FEWEST_QUE
 from mc_plugins.types import Example, Json
 
 _MANY_QUESTIONS = 2000
+_ANSWERS_ACROSS = 0.01
 _PULL = 0.15  # Chosen on generated forms and on builtin's held-out training articles.
 
 
@@ -62,6 +64,7 @@ def fitted_config(
             # Windows without the answer teach a model to compare scores across a long text.
             "no_answer": decoding.no_answer or has_unanswerable or has_long_passages,
             "threshold": None if has_unanswerable else decoding.threshold,
+            "respect_layout": decoding.respect_layout and _keep_to_layout(examples),
         },
         "data_loader": {"batch_size": 16, "negatives": 2.0 if has_long_passages else 0.25},
         "trainer": {
@@ -75,6 +78,12 @@ def fitted_config(
         },
     }
     return apply_overrides(config, fitted, *layers)
+
+
+def _keep_to_layout(examples: Sequence[Example]) -> bool:
+    """Whether nearly all answers stay within a paragraph, an item, a field or a cell."""
+    answers = [example.answers[0].text for example in examples if example.answers]
+    return sum(has_layout(text) and len(borders_of(text)) > 1 for text in answers) <= _ANSWERS_ACROSS * len(answers)
 
 
 def _test_holdout(examples: Sequence[Example]) -> Json | None:

@@ -273,3 +273,38 @@ def test_space_that_a_tokenizer_keeps_as_tokens_is_no_part_of_an_answer():
     reading = reading_of(0, offsets, np.array([0.0, 9, 1, 0, 0]), np.array([0.0, 0, 1, 9, 0]), None)
     answers = [text[each.start : each.end] for each in Ranking({0: text}, [reading], Decoding(), True).answers()]
     assert answers == ["copy", "a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("Rent: 900\nDeposit: 1800", "900"),
+        ("Item\tNet\tGross\nRope\t900\t1800", "900"),
+        ("Rope     900     1800\nTent     5       6", "900"),
+        ("It is 900\n\n1800 is more.", "900"),
+        ("Send it to:\n900 Mill Road\nHolm 1800", "900 Mill Road\nHolm 1800"),
+        ("The rent is between 900  and 1800.", "900  and 1800"),
+    ],
+)
+def test_an_answer_may_be_kept_within_its_field_or_cell(text, kept):
+    offsets = np.array(RegexTokenizer().spans(text))
+    start = np.where(offsets[:, 0] == text.index("900"), 9.0, 0)
+    end = np.where(offsets[:, 0] == text.index("1800"), 5.0, 0) + np.where(start > 0, 4.0, 0)
+    readings = [reading_of(0, offsets, start, end, 20)]
+    for is_on, wanted in ((False, text[text.index("900") : text.index("1800") + 4]), (True, kept)):
+        best = next(Ranking({0: text}, readings, Decoding(respect_layout=is_on), whole=False).answers())
+        assert text[best.start : best.end] == wanted
+
+
+def test_in_a_long_text_the_window_with_the_questions_words_wins_a_near_tie():
+    featurizer = WordFeaturizer(RegexTokenizer(), window_tokens=4, overlap_tokens=0)
+    text = "Sheep graze here . " * 8 + "Orla launched it ."
+
+    def logits_of(batch):
+        first = np.arange(batch["passage_mask"].shape[1]) == 0
+        lead = np.where(batch["passage"][:, :1] == np.bincount(batch["passage"][:, 0]).argmax(), 0.1, 0.0)
+        return ((first * (5 + lead)).astype(np.float32),) * 2
+
+    for weight, wanted in ((0, "Sheep"), (1, "Orla")):
+        predictor = Predictor(featurizer, FakeNetwork(logits_of), Decoding(relevance_weight=weight))
+        assert Answerer(predictor).answer("Who launched it?", text).answer == wanted

@@ -58,6 +58,8 @@ _SECTIONS: dict[str, Json] = {
         "no_answer": False,
         "threshold": None,
         "found_threshold": None,
+        "respect_layout": False,
+        "relevance_weight": 0.0,
         "retrieve": None,
         "calibration": _Nested("calibration", {}),
     },

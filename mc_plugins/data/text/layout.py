@@ -4,6 +4,7 @@ A line break that only wraps a paragraph is no layout, so a wrapped text has the
 """
 
 import enum
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -40,13 +41,14 @@ class Line(NamedTuple):
     cells: tuple[Cell, ...] = ()
 
 
+_RUNS_ON = (Kind.PROSE, Kind.ITEM, Kind.FIELD)
 _SIGNS_OF_LAYOUT = re.compile(r"[\n\r\t|│\f\u2028\u2029]")
 _LINE = re.compile(r"\S(?:[^\n\r\f\u2028\u2029]*\S)?")
 _BLANK_LINE = re.compile(r"[\f\u2029]|(?>\r\n|[\n\r])[^\S\n\r]*+[\n\r]")
 _RULE = re.compile(r"[-=_*~+|:─═│┼ \t]{3,}")
 _MARKED_HEADING = re.compile(r"#{1,6} ")
 _MARKER = re.compile(r"(?:[-*+•◦▪‣–]|\d{1,2}(?:\.\d{1,2})*[.)]|\d{1,2}(?:\.\d{1,2})+|\(?[a-z]\)|\([ivx\d]+\))[ \t]+")
-_LABEL = re.compile(r"""[*_"]*[^\W_][^\s:=]*+(?: (?!\.\.)[^\s:=]++){0,5}+(?: *:[*_]*(?:\s|$)| += | \.{4})""")
+_LABEL = re.compile(r"""[*_"]*[^\W_][^\s:=]*+(?: (?!\.\.|[-–] )[^\s:=]++){0,5}+(?: *:[*_]*(?:\s|$)| +[=\-–] | \.{4})""")
 _SEPARATOR = re.compile(r"[|│]|(?<!:)(?<!:\t)\t")
 _GAP = re.compile(r"(?<![ :]) {2,}")
 _END_OF_PROSE = re.compile(r"""[.!?:]["'”’)\]]*$""")
@@ -58,8 +60,14 @@ _LONGEST_SHORT_LINE = 32
 _FULL_SHARE = 0.8
 _FEWEST_WORDS_OF_A_WRAPPED_LINE = 4
 _SHARE_OF_FIELDS = 0.3
+_LONGEST_ENDING = 8
 _MOST_HEADING_WORDS, _MOST_HEADING_CHARACTERS = 12, 90
 _SHORTEST_LONE_PARAGRAPH = 160
+
+
+def may_cross_a_border(span: str) -> bool:
+    """A quick test, which nearly all answers in prose pass."""
+    return "  " in span or has_layout(span)
 
 
 def has_layout(text: str) -> bool:
@@ -73,9 +81,24 @@ def lines_of(text: str) -> list[Line]:
         before, after = lines[index - 1] if index else None, lines[index + 1]
         if _is_heading(text, before, line, after):
             lines[index] = line._replace(kind=Kind.HEADING, opens_paragraph=True)
-        elif line.kind == Kind.PROSE and line.end - line.start >= _SHORTEST_LONE_PARAGRAPH:
+        elif line.kind == Kind.PROSE and line.end - line.start >= _SHORTEST_LONE_PARAGRAPH and _ends_prose(text, line):
             lines[index + 1] = after._replace(opens_paragraph=True)
     return lines
+
+
+def borders_of(text: str) -> list[int]:
+    """Where each paragraph, heading, item, field and cell starts. Plain lines, as of an address, belong together."""
+    borders, before = set(), None
+    for line in lines_of(text):
+        if (
+            line.opens_paragraph
+            or line.kind != Kind.PROSE
+            or (before and (before.cells or before.kind not in _RUNS_ON))
+        ):
+            borders.add(line.start)
+        borders.update(cell.start for cell in line.cells)
+        before = line
+    return sorted(borders)
 
 
 def _blocks(text: str) -> Iterator[list[tuple[int, int]]]:
@@ -95,16 +118,18 @@ def _classified(text: str, block: Sequence[tuple[int, int]]) -> list[Line]:
     markers = [_MARKER.match(text, *span) for span in block]
     labels = [_LABEL.match(text, *span) for span in block]
     is_list = sum(map(bool, markers)) > 1
-    is_form = sum(map(bool, labels)) >= max(2, _SHARE_OF_FIELDS * len(block))
+    width = max(end - start for start, end in block)
+    follow_full = [False, *(_is_full(text, *above, start, width) for above, (start, _) in itertools.pairwise(block))]
+    looks_wrapped = all(follow_full[1:]) and not labels[0] and text[block[-1][1] - 1] == "."
+    is_form = sum(map(bool, labels)) >= max(2, _SHARE_OF_FIELDS * len(block)) and not looks_wrapped
     after_markers = [
         (marker.end() if marker else start, end) for marker, (start, end) in zip(markers, block, strict=True)
     ]
     all_cells = _cells(text, after_markers)
-    width = max(end - start for start, end in block)
     lines: list[Line] = []
     header: Sequence[Cell] = ()
     for index, (start, end) in enumerate(block):
-        stands_out = index == 0 or not _is_full(text, *block[index - 1], start, width)
+        stands_out = not follow_full[index]
         kind, cells = Kind.PROSE, all_cells[index]
         if _RULE.fullmatch(text, start, end):
             kind = Kind.RULE
@@ -185,7 +210,7 @@ def _unwrapped(text: str, block: Sequence[Line]) -> Iterator[Line]:
             run.append(line)
             continue
         goes_on_in_lower_case = any(text[each.start].islower() for each in run[1:])
-        ends_as_prose = width >= _NARROWEST_WRAP and _END_OF_PROSE.search(text, run[-1].start, run[-1].end)
+        ends_as_prose = width >= _NARROWEST_WRAP and _ends_prose(text, run[-1])
         if len(run) > 1 and (goes_on_in_lower_case or ends_as_prose):
             yield run[0]._replace(end=run[-1].end)
         else:
@@ -194,12 +219,16 @@ def _unwrapped(text: str, block: Sequence[Line]) -> Iterator[Line]:
 
 
 def _may_continue(text: str, last: Line, line: Line, width: int) -> bool:
-    if line.kind != Kind.PROSE or last.cells or last.kind not in (Kind.PROSE, Kind.ITEM, Kind.FIELD):
+    if line.kind != Kind.PROSE or last.cells or last.kind not in _RUNS_ON:
         return False
     has_words = text.count(" ", last.start, last.end) + 1 >= _FEWEST_WORDS_OF_A_WRAPPED_LINE
     if _is_full(text, last.start, last.end, line.start, width):
         return has_words or width >= _NARROWEST_WRAP or text[line.start].islower()
-    return has_words and text[line.start].islower() and not _END_OF_PROSE.search(text, last.start, last.end)
+    return has_words and text[line.start].islower() and not _ends_prose(text, last)
+
+
+def _ends_prose(text: str, line: Line) -> bool:
+    return _END_OF_PROSE.search(text, max(line.start, line.end - _LONGEST_ENDING), line.end) is not None
 
 
 def _is_heading(text: str, before: Line | None, line: Line, after: Line) -> bool:

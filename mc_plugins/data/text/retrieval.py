@@ -21,7 +21,10 @@ class Retriever:
 
     def best(self, question: str, count: int) -> Array:
         """The indices of the best texts, best first."""
-        return np.argsort(-self._index.get_scores([*self._terms(question), " "]), kind="stable")[:count]
+        return np.argsort(-self.scores(question), kind="stable")[:count]
+
+    def scores(self, question: str) -> Array:
+        return self._index.get_scores([*self._terms(question), " "])
 
     def _terms(self, text: str) -> list[str]:
         words = [text[start:end] for start, end in RegexTokenizer().spans(text) if text[start].isalnum()]
