@@ -1,6 +1,6 @@
 """The Python API. Each function does what the `mcrun` command of its name does."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -13,7 +13,7 @@ from mc_plugins.data.readers.fields import question_text
 from mc_plugins.data.readers.in_memory import LABEL, InMemoryReader
 from mc_plugins.data.readers.labelled import checksum
 from mc_plugins.documents.asking import Finding, ask_all, passages_to_read
-from mc_plugins.documents.corrected_tables import with_table_reader
+from mc_plugins.documents.corrected_tables import CorrectedTableReader, with_table_reader
 from mc_plugins.documents.field_tables import check_output, extract_fields, write_fields
 from mc_plugins.documents.gathering import Gathering
 from mc_plugins.documents.indexing import update_index
@@ -88,6 +88,8 @@ def extract(
         check_output(output)
         refuse_overwrite([output], locations, writes=[".xlsx"])
     predictor = (model if isinstance(model, Answerer) else load(model)).predictor
+    if isinstance(questions, Mapping):
+        raise DataError("give the questions as a list; each names its own column")
     asked = [questions] if isinstance(questions, str) else list(questions)
     rows = extract_fields(predictor, locations, asked, Gathering(encoding, hidden), output)
     if output:
@@ -220,7 +222,9 @@ def evaluate(
         evaluation = evaluation_on(documents, loaded.predictor, examples, loaded.scoring)
     else:
         examples = loaded.data.examples(name, holdout, reader)
-        evaluation = run_evaluation(loaded.predictor, examples, loaded.scoring)
+        goes_by_found = not always_answer and not reader and isinstance(loaded.data.reader(name), CorrectedTableReader)
+        predictor = loaded.predictor.abstaining() if goes_by_found else loaded.predictor
+        evaluation = run_evaluation(predictor, examples, loaded.scoring)
     if output:
         write_predictions(output, examples, [prediction.best.answer for prediction in evaluation.predictions])
     seen = loaded.data.already_seen(examples)

@@ -5,11 +5,11 @@ import gzip
 import itertools
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from random import Random
 
-from mc_plugins import Example
+from mc_plugins import Answer, Example
 from mc_plugins.data.holdout import Holdout
 from mc_plugins.data.readers.answers.teacher_answers import header_for, read_answers
 from mc_plugins.data.readers.labelled import read_dataset
@@ -23,6 +23,7 @@ PARTS = 8
 HOLDOUT = Holdout(0.04, "article", keep_related_together=False)
 _OTHER_SOURCES = ("nq_train_qed", "qamr_devtest", "qasrl_gs", "ropes", "cuad_windows")
 _LONGEST_ANSWER_WORDS = 20
+_WRITTEN = Path(__file__).with_name("written")
 _GENERATED = 120_000
 _ANSWERS_REMOVED = 0.3
 
@@ -71,6 +72,7 @@ def write_the_rest(name: str, parts: Sequence[int]) -> None:
     _write(folder / "answer_removed.jsonl", filter(None, map(without_its_answer, chosen)))
     generated = itertools.islice(Generator(squad, 0).examples(), _GENERATED * len(parts) // PARTS)
     _write(folder / "generated.jsonl", _each_alone(generated))
+    _write(folder / "written.jsonl", _each_alone(written_examples()))
     held = read_dataset(FOLDER / "held_out.jsonl").examples
     for other in _OTHER_SOURCES:
         examples = HOLDOUT.unrelated(read_dataset(source(f"more/{other}")).examples, held)
@@ -82,7 +84,17 @@ def write_the_rest(name: str, parts: Sequence[int]) -> None:
 
 def other_sources() -> list[Example]:
     """The questions that are trained on besides SQuAD's and those made from them."""
-    return [each for name in _OTHER_SOURCES for each in read_dataset(FOLDER / "all" / f"{name}.jsonl").examples]
+    names = (*_OTHER_SOURCES, "written")
+    return [each for name in names for each in read_dataset(FOLDER / "all" / f"{name}.jsonl").examples]
+
+
+def written_examples() -> Iterator[Example]:
+    """Everyday documents with their questions, which a language model wrote and labelled."""
+    for path in sorted(_WRITTEN.glob("*.jsonl")):
+        for number, document in enumerate(map(json.loads, path.read_text(encoding="utf-8").splitlines())):
+            for index, (question, answer, start) in enumerate(document["questions"]):
+                answers = () if answer is None else (Answer(answer, start),)
+                yield Example(f"written-{path.stem}-{number}-{index}", question, document["context"], answers)
 
 
 def without_its_answer(example: Example) -> Example | None:

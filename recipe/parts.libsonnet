@@ -21,17 +21,6 @@ fast {
       teacher_answers: 'runs/builtin/data/%s/reworded_questions.teacher.jsonl' % folder,
     },
   ],
-  others(folder):: [
-    $.file(folder + '/reworded_passages', 0.2),
-    $.file(folder + '/unanswerable', 0.2),
-    $.file(folder + '/answer_removed', 0.2),
-    $.file(folder + '/generated', 0.2),
-    $.file(folder + '/nq_train_qed', 0.8),
-    $.file(folder + '/qamr_devtest', 0.15),
-    $.file(folder + '/qasrl_gs', 0.15),
-    $.file(folder + '/ropes', 0.1),
-    $.file(folder + '/cuad_windows', 0.4),
-  ],
   soft_targets: { type: 'soft_targets', temperature: 2 },
   roughening: [
     { type: 'keyword_question', probability: 0.06 },

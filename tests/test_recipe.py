@@ -3,9 +3,14 @@ import json
 from collections import Counter
 
 import pytest
+from samples import ROOT
 
 from benchmarks.real_use import EVERYDAY
+from mc_plugins.config.jsonnet import load_config
 from mc_plugins.data.readers.labelled import read_dataset
+from mc_plugins.data.text.kinship import near_duplicates
+from mc_plugins.training.experiment import Experiment
+from recipe.data import written_examples
 from recipe.forms import styles
 from recipe.forms.fields import read_subjects
 from recipe.forms.generator import Generator
@@ -46,3 +51,17 @@ def test_each_answer_of_the_everyday_documents_is_in_its_text():
     assert len(documents) == 60
     for document in documents:
         assert all(answer in document["context"] for asked in document["questions"] for answer in asked["answers"])
+
+
+def test_each_written_answer_stands_at_its_offset_and_no_document_is_one_that_is_measured_on():
+    examples = list(written_examples())
+    assert len(examples) > 5000
+    assert all(each.context.startswith(text, start) for each in examples for text, start in each.answers)
+    measured = [json.loads(line)["context"] for line in EVERYDAY.read_text("utf-8").splitlines()]
+    pairs = near_duplicates([*measured, *dict.fromkeys(each.context for each in examples)])
+    assert not {text for pair in pairs for text in pair} & set(measured)
+
+
+@pytest.mark.parametrize("config", sorted((ROOT / "recipe").rglob("*.jsonnet")), ids=lambda path: path.stem)
+def test_the_configs_build(config):
+    assert Experiment.from_config(load_config(config)).spec["featurizer"]["min_word_passages"] == 1

@@ -9,7 +9,7 @@ from mc_plugins.config.jsonnet import find_config, load_config
 from mc_plugins.data.readers.labelled import checksum, read_dataset
 from mc_plugins.inference.evaluation import run_evaluation
 from mc_plugins.inference.loading import load_on_torch
-from mc_plugins.inference.model_names import model_checksum
+from mc_plugins.inference.model_names import BUILTIN, model_checksum
 from mc_plugins.runs.folder import RunFolder
 from mc_plugins.runs.names import EVALUATIONS, RUN, VALIDATION_SPANS
 from mc_plugins.runs.spans import write_spans
@@ -63,14 +63,15 @@ def answer_dev(run: RunFolder, target: Path, device: str | None = None) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", type=Path)
-    parser.add_argument("--config", required=True, help="the shipped config that the run is of")
+    parser.add_argument("--config", required=True, help="the shipped config that the run is of, or builtin")
     parser.add_argument("--commit", required=True, help="the commit that the run was trained from")
     parser.add_argument("--trial", help="a name for a run that changed more than the seed; it goes to trial_NAME")
     parser.add_argument("--spans", action="store_true", help=f"also answer SQuAD dev, for {DEV_SPANS}")
     arguments = parser.parse_args()
     run = RunFolder(arguments.run)
     name = f"trial_{arguments.trial}" if arguments.trial else f"seed_{run.spec()['random_seed']}"
-    target = RUNS / config_path(find_config(arguments.config)) / name
+    folder = BUILTIN if arguments.config == BUILTIN else config_path(find_config(arguments.config))
+    target = RUNS / folder / name
     collect(run, target, arguments.commit)
     if arguments.spans:
         answer_dev(run, target)

@@ -36,7 +36,7 @@ def compare(
     """Tabulate runs with Welch's test, or test two predictions files by a paired bootstrap."""
     refuse_overwrite([output_file], [*paths, data or ""])
     if data is not None and len(paths) == 2:
-        reader = options.reader(overrides, encoding)
+        reader = options.reader(overrides, encoding, data)
         table = compare_predictions(read_dataset(data, reader).examples, reader, paths[0], paths[1], by_character)
     elif data is not None or any(path.is_file() for path in paths):
         raise ConfigError("to compare predictions, give exactly two files and --data DATA")

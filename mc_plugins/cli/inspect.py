@@ -35,7 +35,7 @@ def inspect(
     refuse_overwrite([plot], [data, vectors or ""])
     spec = {"type": "spacy", "language": language} if language else tokenizer
     findings = inspection.inspect_dataset(
-        read_dataset(data, options.reader(overrides, encoding), labelled=False),
+        read_dataset(data, options.reader(overrides, encoding, data), labelled=False),
         build(Tokenizer, spec, "tokenizer"),  # type: ignore[type-abstract]
         {"passage": max_passage_tokens, "question": max_question_tokens, "answer": max_span_tokens},
         VectorFile(vectors, vector_dim) if vectors else None,

@@ -11,6 +11,7 @@ from mc_plugins.config.jsonnet import parse_overrides
 from mc_plugins.config.overrides import apply_overrides
 from mc_plugins.config.plugins import include_packages
 from mc_plugins.data.readers import DatasetReader
+from mc_plugins.documents.corrected_tables import with_table_reader
 from mc_plugins.types import Json
 
 
@@ -84,9 +85,9 @@ def merged(overrides: list[str] | None, flags: Json) -> list[Json]:
     return parse_overrides([*(overrides or ()), *([given] if given else [])])
 
 
-def reader(overrides: list[str] | None, encoding: str | None) -> DatasetReader:
+def reader(overrides: list[str] | None, encoding: str | None, data: str) -> DatasetReader:
     """The reader for a command that has no config but this one key."""
-    config = apply_overrides({}, *merged(overrides, {"dataset_reader.encoding": encoding}))
+    config = apply_overrides({}, *with_table_reader(data, merged(overrides, {"dataset_reader.encoding": encoding})))
     return build(_ReaderOnly, config).dataset_reader
 
 

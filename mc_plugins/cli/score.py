@@ -20,7 +20,7 @@ def score(
     include_package: options.IncludePackage = None,
 ) -> None:
     """Score a predictions file by SQuAD's rules."""
-    reader = options.reader(overrides, encoding)
+    reader = options.reader(overrides, encoding, data)
     examples = read_dataset(data, reader).examples
     answers = read_predictions(predictions, examples, reader)
     print_json(summarize(examples, score_answers(examples, answers, by_character)))

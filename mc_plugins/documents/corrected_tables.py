@@ -1,8 +1,10 @@
 """A table that `extract` wrote and a user corrected, as labelled questions on its documents."""
 
 import itertools
+import logging
+import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ from mc_plugins.config.jsonnet import Overrides, parse_overrides
 from mc_plugins.config.overrides import apply_overrides
 from mc_plugins.data.readers import AutoReader, DatasetReader
 from mc_plugins.data.readers.fields import Row, text_of
+from mc_plugins.data.readers.labelled import listed
 from mc_plugins.data.readers.placing import place_answer
 from mc_plugins.data.readers.tables import unguarded
 from mc_plugins.data.readers.values import is_missing, typed_if_stored
@@ -27,6 +30,8 @@ from mc_plugins.sources.locations import local_path
 from mc_plugins.sources.text_files import is_file
 from mc_plugins.types import Answer, Example, Json, Place
 
+logger = logging.getLogger(__name__)
+
 EXTRACTED = "extracted"
 
 # How many characters around a value tell what it is.
@@ -37,29 +42,52 @@ _BEFORE, _AFTER = 60, 15
 class CorrectedTableReader(DatasetReader):
     """A table from `mcrun extract`. Each filled cell is an answer in its row's file, and an empty one says it has none.
 
-    A file is looked for from the working folder, and then from the table's. `encoding` is that of the table.
+    A file is looked for from the working folder, and then from the table's. `encoding` is that of the table, and
+    `document_encoding` that of its text files.
     """
 
-    def __init__(self, encoding: str | None = None) -> None:
+    def __init__(self, encoding: str | None = None, document_encoding: str | None = None) -> None:
         self._rows = AutoReader({"question": FILE, "context": None}, encoding).rows
+        self._document_encoding = document_encoding
 
     @override
     def read(self, path: str) -> Iterator[Example]:
-        numbers = itertools.count(1)
+        numbers, passed_over, unused = itertools.count(1), [], set()
         for row in self.records(path):
+            cells = _cells_of(row)
+            questions = _questions(list(cells))
+            unused |= cells.keys() - {FILE, ERROR, *questions.values(), *_beside(questions)}
             try:
                 if row.problem:
                     raise DataError(row.problem)
-                cells = _cells_of(row)
-                if cells.get(ERROR) or not cells.get(FILE):
+                file = None if cells.get(ERROR) else _document(str(cells.get(FILE) or ""), path)
+                if file is None:
+                    passed_over.append(row.where)
                     continue
-                document = joined(read_file(_document(text_of(cells[FILE], FILE), path)))
-                for question in _questions(list(cells)):
-                    answers = _answers(question, cells[question], cells.get(PLACE_OF.format(question)), document)
-                    place = Place(next(numbers), f"{row.where}, '{question}'")
+                document = self._read(file)
+                for question, column in questions.items():
+                    answers = _answers(question, cells[column], cells.get(PLACE_OF.format(question)), document)
+                    place = Place(next(numbers), f"{row.where} under '{column}'")
                     yield Example(None, question, document.text, answers, None, place)
             except DataError as error:
                 raise DataError(f"{path}, {row.where}: {error}") from error
+        if next(numbers) == 1 and passed_over:
+            raise DataError(f"{path}: none of its files is there; run this in the folder in which extract was run")
+        if passed_over:
+            logger.warning(
+                "%s: left out rows that have an error, or whose file is not there: %s", path, listed(passed_over)
+            )
+        if unused := unused - {""}:
+            logger.info("%s: these columns are not read as questions: %s", path, listed(sorted(unused)))
+
+    def _read(self, file: Path) -> Passage:
+        try:
+            return joined(read_file(file, self._document_encoding))
+        except DataError as error:
+            if isinstance(error.__cause__, UnicodeError):
+                advice = f"-o \"{{dataset_reader: {{type: '{EXTRACTED}', document_encoding: 'cp1252'}}}}\""
+                raise DataError(f"{file} is in another encoding; name it, as in {advice}") from error
+            raise
 
     def records(self, path: str) -> Iterator[Row]:
         return (row for row in self._rows(path) if row.is_record)
@@ -94,20 +122,26 @@ def _cells_of(row: Row) -> dict[str, Any]:
     return {own.get(column, column): cell for column, cell in cells.items()}
 
 
-def _questions(columns: Sequence[str]) -> list[str]:
-    """Other columns, such as a user's notes, are left alone."""
-    return [
-        column
-        for column in columns
-        if column.rstrip().endswith("?") or SCORE_OF.format(column) in columns or PLACE_OF.format(column) in columns
-    ]
+def _questions(columns: Sequence[str]) -> dict[str, str]:
+    """The column of each question. One that has been renamed is known by the score that stands after it."""
+    questions = {}
+    for column, after in itertools.zip_longest(columns, columns[1:], fillvalue=""):
+        scored = after.removesuffix(SCORE_OF.format(""))
+        if scored != after and scored not in columns and column != FILE and not column.endswith(PLACE_OF.format("")):
+            questions[scored] = column
+        elif column.rstrip().endswith("?") or not set(_beside([column])).isdisjoint(columns):
+            questions[column] = column
+    return questions
 
 
-def _document(name: str, table: str) -> Path:
-    paths = [local_path(name), locate(table).path.parent / local_path(name)]
-    if path := next(filter(Path.is_file, paths), None):
-        return path
-    raise DataError(f"{name}: no such file; run this in the folder in which extract was run")
+def _beside(questions: Iterable[str]) -> list[str]:
+    return [name.format(question) for question in questions for name in (SCORE_OF, PLACE_OF)]
+
+
+def _document(name: str, table: str) -> Path | None:
+    """The table may have been made on Windows."""
+    relative = [local_path(name), local_path(name.replace("\\", "/"))]
+    return next(filter(os.path.isfile, [*relative, *(locate(table).path.parent / each for each in relative)]), None)
 
 
 def _answers(question: str, cell: Any, place: Any, document: Passage) -> tuple[Answer, ...]:

@@ -2,6 +2,8 @@
 
 import itertools
 import logging
+import os
+import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -50,12 +52,12 @@ def check_output(path: Path) -> None:
 def extract_fields(
     predictor: Predictor, paths: Sequence[str], questions: Sequence[str], gathering: Gathering, output: Path | None
 ) -> list[Json]:
-    """A field that is not found is None, with its score and place. A file that is skipped has a row with an `error`."""
+    """A field that is not found is None, with its score and place. A file that is not read whole has an `error`."""
     empty = dict.fromkeys(columns_for(questions))
     for_asking, for_naming = itertools.tee(documents_in(paths, gathering, leaving_out=output))
     count = passages_to_read(predictor)
     answers = ask_all(predictor, (each for document in for_asking for each in _asked(document, questions, count)), 1)
-    rows = []
+    rows: list[Json] = []
     for document in for_naming:
         rows.append(row := empty | {FILE: document.file})
         for question, (_, findings) in zip(questions, answers, strict=False):
@@ -68,7 +70,9 @@ def extract_fields(
     gathering.report()
     filled = sum(row[question] is not None for row in rows for question in questions)
     logger.info("found %s of %s fields", f"{filled:,}", f"{len(rows) * len(questions):,}")
-    return rows + [empty | {FILE: file, ERROR: message} for file, message in gathering.skipped]
+    gaps = {problem.file: problem.message for problem in gathering.problems if problem.is_partly_read}
+    rows = [row | {ERROR: gaps[row[FILE]]} if row[FILE] in gaps else row for row in rows]
+    return rows + [empty | {FILE: problem.file, ERROR: problem.message} for problem in gathering.skipped]
 
 
 def _asked(document: Document, questions: Sequence[str], count: int) -> Iterator[tuple[str, list[Hit]]]:
@@ -80,6 +84,20 @@ def _asked(document: Document, questions: Sequence[str], count: int) -> Iterator
 
 
 def write_fields(path: Path, rows: Sequence[Json]) -> None:
+    """A table that is there already may hold a user's corrections, so it is kept unless it is the same."""
+    earlier = path.read_bytes() if path.is_file() else b""
+    copies = (path.with_stem(f"{path.stem}.earlier-{number}") for number in itertools.count(1))
+    copy = next(each for each in copies if not os.path.lexists(each))
+    if earlier:
+        shutil.copy2(path, copy)
+    _write(path, rows)
+    if earlier and path.read_bytes() == earlier:
+        copy.unlink()
+    elif earlier:
+        logger.info("the table that was there is now %s", copy)
+
+
+def _write(path: Path, rows: Sequence[Json]) -> None:
     ending = path.suffix.lower()
     if ending not in TABLE_ENDINGS:
         write_text(path, "".join(json_line(row) + "\n" for row in rows))
@@ -87,6 +105,6 @@ def write_fields(path: Path, rows: Sequence[Json]) -> None:
     columns = list(dict.fromkeys(column for row in rows for column in row))
     table: list[list[Any]] = [columns, *([row.get(column) for column in columns] for row in rows)]
     if ending == ".xlsx":
-        write_workbook(path, {_SHEET: table})
+        write_workbook(path, {_SHEET: table}, fit_columns=True)
     else:
         write_delimited(path, table, "\t" if ending == ".tsv" else ",")

@@ -1,14 +1,16 @@
 """Writing an index, and bringing it up to date."""
 
 import contextlib
+import itertools
 import json
 import os
 import shutil
 import sqlite3
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from mc_plugins.documents.gathering import Gathering, Source
+from mc_plugins.documents.gathering import Gathering, Problem, Source
 from mc_plugins.documents.store import File, Store, is_index, opened
 from mc_plugins.errors import DataError, McError
 from mc_plugins.sources.files import replacing, scratch_target
@@ -27,36 +29,56 @@ def update_index(paths: Sequence[str], output: Path, gathering: Gathering) -> Js
         raise McError(f"{output} is there already, and is not an index; choose another name")
     found = dict(_files(paths, output, gathering))
     with _alone(output):
-        known = {}
-        if output.exists():
-            with contextlib.closing((store := opened(output)).connection):
-                known, passages = {file.path: file for file in store.files()}, store.count_passages()
-        stale = [file for file in known.values() if file not in found]
-        fresh = {file: source for file, source in found.items() if known.get(file.path) != file}
-        added: set[str] = set()
-        if stale or fresh or not output.exists():
+        before = _contents_of(output)
+        stale = [file for file in before.files if file not in found]
+        unchanged = set(before.files).difference(stale)
+        read = ((file, gathering.read(source)) for file, source in found.items() if file not in unchanged)
+        fresh = ((file, passages) for file, passages in read if passages)
+        first = list(itertools.islice(fresh, 1))
+        if not first and not unchanged:  # As when a disk is not mounted.
+            raise gathering.nothing_read(paths)
+        added = set()
+        if first or stale or _problems(before, unchanged, output, gathering) != before.problems:
             with _changing(output) as store:
                 for file in stale:
                     store.remove(file)
-                for file, source in fresh.items():
-                    if read := gathering.read(source):
-                        store.add(file, read)
-                        added.add(file.path)
+                for file, passages in itertools.chain(first, fresh):
+                    store.add(file, passages)
+                    added.add(file.path)
                 if stale:
                     store.erase_removed()
-                if not added and not output.exists():
-                    raise gathering.nothing_read(paths)
-                passages = store.count_passages()
+                store.set_problems(_problems(before, unchanged, output, gathering))
+        after = _contents_of(output)
     gathering.report()
     return {
         "index": str(output),
-        "files": len(known) - len(stale) + len(added),
-        "passages": passages,
+        "files": len(after.files),
+        "passages": after.passages,
         "read": len(added),
-        "unchanged": len(known) - len(stale),
+        "unchanged": len(unchanged),
         "forgotten": sum(file.path not in added for file in stale),
         "skipped": len(gathering.skipped),
     }
+
+
+class _Contents(NamedTuple):
+    files: list[File]
+    problems: list[Problem]
+    passages: int
+
+
+def _contents_of(index: Path) -> _Contents:
+    if not index.exists():
+        return _Contents([], [], 0)
+    with contextlib.closing((store := opened(index)).connection):
+        return _Contents(store.files(), sorted(map(Problem._make, store.problems())), store.count_passages())
+
+
+def _problems(before: _Contents, unchanged: set[File], index: Path, gathering: Gathering) -> list[Problem]:
+    """Those of this run, and those of files that it had no need to read again."""
+    folder, kept = index.resolve().parent, {file.path for file in unchanged}
+    met = [problem._replace(file=_path_from(folder, Path(problem.file))) for problem in gathering.problems]
+    return sorted([*met, *(problem for problem in before.problems if problem.file in kept)])
 
 
 def _files(paths: Sequence[str], output: Path, gathering: Gathering) -> Iterator[tuple[File, Source]]:
@@ -91,6 +113,8 @@ def _alone(output: Path) -> Iterator[None]:
         lock.acquire()
     except filelock.Timeout:
         raise McError(f"another mcrun index is writing {output}; wait until it ends") from None
+    except OSError as error:
+        raise McError(f"{output} cannot be written ({error.strerror})") from error
     try:
         for path in target.parent.glob(".*.partial"):
             if scratch_target(path) == target.name:

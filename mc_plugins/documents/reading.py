@@ -3,13 +3,15 @@
 import gzip
 import io
 import zlib
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-from mc_plugins.documents.extractors import extractor_for
+from mc_plugins.documents.extractors import extractor_for, pdf
 from mc_plugins.documents.extractors.plain import PlainExtractor, plain_blocks
 from mc_plugins.documents.passages import Passage, passages_of
 from mc_plugins.errors import DataError, McError
 from mc_plugins.sources.limits import DOCUMENT_SIZE, DOCUMENT_UNPACKED_SIZE
+from mc_plugins.sources.muting import muted
 from mc_plugins.sources.text_files import GZIP_MAGIC, BoundedGzip
 
 
@@ -44,6 +46,11 @@ def read_file(path: Path, encoding: str | None = None) -> list[Passage]:
     except OSError as error:
         raise DataError(f"{path} cannot be read ({error.strerror})") from error
     return read_passages(data, str(path), encoding)
+
+
+def noting_gaps() -> AbstractContextManager[list[str]]:
+    """Within the block, a message on each document that is read only in part goes into the list."""
+    return muted(pdf.logger)
 
 
 def text_passages(text: str) -> list[Passage]:

@@ -1,16 +1,19 @@
 """Files, folders and indexes as one body of text to search."""
 
 import contextlib
+import json
+import logging
 import os
 import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from mc_plugins.documents.gathering import Gathering
+from mc_plugins.documents.gathering import Gathering, Problem
 from mc_plugins.documents.passages import Passage
 from mc_plugins.documents.store import File, Store, in_memory, is_index, opened
-from mc_plugins.errors import DataError
+
+logger = logging.getLogger(__name__)
 
 # Copies of a passage would otherwise take the places of other passages.
 _SEARCHED_FOR_EACH_KEPT = 3
@@ -41,6 +44,7 @@ class Documents:
         self._indexes = indexes
         self._hides_folders = hides_folders
         self._memory: Store | None = None
+        self._has_warned = False
         self._lock = threading.Lock()
         for number, document in enumerate(documents):
             self._memory = self._memory or in_memory()
@@ -71,16 +75,17 @@ class Documents:
         for index in self._indexes:
             with contextlib.closing((store := opened(index)).connection):
                 found = store.search(question, wanted)
+            if found and not self._has_warned and not _is_current(index, found[0].file):
+                self._has_warned = True
+                logger.warning("a file has changed or gone since %s was written; run mcrun index again", index)
             hits += [Hit(self._shown(index, each.file), each.passage, each.relevance) for each in found]
-        if not hits:
-            raise DataError("the index holds no documents; run mcrun index on a folder that has some")
         distinct: dict[str, Hit] = {}
         for hit in sorted(hits, key=lambda hit: -hit.relevance):
             distinct.setdefault(hit.passage.text, hit)
         return list(distinct.values())[:count]
 
     def _shown(self, index: Path, file: File) -> str:
-        return file.name if self._hides_folders else _from_here(index, file)
+        return file.name if self._hides_folders else _from_here(index, file.path)
 
 
 def documents_in(paths: Sequence[str], gathering: Gathering, leaving_out: Path | None = None) -> Iterator[Document]:
@@ -88,15 +93,26 @@ def documents_in(paths: Sequence[str], gathering: Gathering, leaving_out: Path |
     for source in gathering.sources(paths, leaving_out):
         if source.path and is_index(source.path):
             with contextlib.closing((store := opened(source.path)).connection):
+                for path, *problem in store.problems():
+                    gathering.problems.append(Problem._make([_from_here(source.path, path), *problem]))
                 for file in store.files():
-                    yield Document(_from_here(source.path, file), list(store.passages_of(file)))
+                    yield Document(_from_here(source.path, file.path), list(store.passages_of(file)))
         elif passages := gathering.read(source):
             yield Document(source.label, passages)
 
 
-def _from_here(index: Path, file: File) -> str:
-    """Its path from the working folder if it is inside that, and else the whole path."""
-    whole, here = os.path.normpath(os.path.join(_folder_of(index), file.path)), os.path.join(os.getcwd(), "")
+def _is_current(index: Path, file: File) -> bool:
+    """Whether a file still has the size and the time with which its stamp starts."""
+    try:
+        status = os.stat(_from_here(index, file.path))
+    except OSError:
+        return False
+    return [status.st_size, status.st_mtime_ns] == json.loads(file.stamp)[:2]
+
+
+def _from_here(index: Path, path: str) -> str:
+    """A file's path from the working folder if it is inside that, and else the whole path."""
+    whole, here = os.path.normpath(os.path.join(_folder_of(index), path)), os.path.join(os.getcwd(), "")
     return whole.removeprefix(here)
 
 

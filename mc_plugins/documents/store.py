@@ -23,13 +23,14 @@ CREATE TABLE files (id INTEGER PRIMARY KEY, path TEXT UNIQUE, name TEXT, stamp T
 CREATE TABLE passages (
     id INTEGER PRIMARY KEY, file INTEGER, text TEXT, searched TEXT, labels TEXT, heading TEXT, unit TEXT, marks TEXT
 );
+CREATE TABLE problems (file TEXT, message TEXT, is_partly_read INTEGER);
 CREATE INDEX passages_by_file ON passages (file);
 CREATE VIEW words AS SELECT id, file, coalesce(searched, text) AS text, labels FROM passages;
 CREATE VIRTUAL TABLE search USING fts5(
     text, labels, content=words, content_rowid=id, tokenize='porter unicode61 remove_diacritics 2'
 );
 """
-_PASSAGE_COLUMNS = "path, name, text, unit, marks, heading FROM passages JOIN files ON files.id = passages.file"
+_PASSAGE_COLUMNS = "path, name, stamp, text, unit, marks, heading FROM passages JOIN files ON files.id = passages.file"
 
 
 class File(NamedTuple):
@@ -84,6 +85,15 @@ class Store:
     def files(self) -> list[File]:
         return [File(*row) for row in self._run("SELECT path, name, stamp FROM files ORDER BY path")]
 
+    def problems(self) -> list[tuple[str, str, bool]]:
+        """The files that were not read whole, each with its path from the index's folder and the reason."""
+        return [(file, message, bool(flag)) for file, message, flag in self._run("SELECT * FROM problems")]
+
+    def set_problems(self, problems: Iterable[tuple[str, str, bool]]) -> None:
+        self._run("DELETE FROM problems")
+        for problem in problems:
+            self._run("INSERT INTO problems VALUES (?, ?, ?)", *problem)
+
     def count_passages(self) -> int:
         return self._run("SELECT count(*) FROM passages")[0][0]
 
@@ -134,9 +144,9 @@ class Store:
 
 
 def _stored(row: Any, relevance: float = 0.0) -> Stored:
-    path, name, text, unit, marks, heading = row
+    path, name, stamp, text, unit, marks, heading = row
     passage = Passage(text=text, unit=unit, marks=tuple(map(tuple, json.loads(marks))), heading=heading)
-    return Stored(File(path, name), passage, relevance)
+    return Stored(File(path, name, stamp), passage, relevance)
 
 
 def in_memory() -> Store:

@@ -93,6 +93,10 @@ class Predictor:
     def with_decoding(self, **changes: Any) -> "Predictor":
         return dataclasses.replace(self, decoding=dataclasses.replace(self.decoding, **changes))
 
+    def abstaining(self) -> "Predictor":
+        """It gives no answer in place of one that is not found."""
+        return self.with_decoding(threshold=self.decoding.least_found_margin)
+
     def with_featurizers(self, change: Callable[[Featurizer], Featurizer]) -> "Predictor":
         return dataclasses.replace(self, featurizer=change(self.featurizer))
 

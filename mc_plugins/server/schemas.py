@@ -67,6 +67,7 @@ class DocumentText(BaseModel):
     text: str
     unit: Literal["page", "line"]
     marks: list[list[int]] = Field(description="[offset in code points, the page or line from there on].")
+    warnings: list[str] = Field(description="What could not be read, such as scanned pages.")
 
 
 class Error(BaseModel):

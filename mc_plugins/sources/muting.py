@@ -7,11 +7,13 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def muted(logger: logging.Logger) -> Iterator[None]:
-    """Within the block, drops what this thread logs straight to that logger."""
-    thread = threading.get_ident()
+def muted(logger: logging.Logger) -> Iterator[list[str]]:
+    """Within the block, what this thread logs straight to that logger goes into the list, and not into the log."""
+    thread, messages = threading.get_ident(), []
 
     def is_from_another_thread(record: logging.LogRecord) -> bool:
+        if record.thread == thread:
+            messages.append(record.getMessage())
         return record.thread != thread
 
     # `logging.warning()` would give a root logger without handlers a lasting one.
@@ -19,7 +21,7 @@ def muted(logger: logging.Logger) -> Iterator[None]:
     logger.addFilter(is_from_another_thread)
     logger.addHandler(placeholder)
     try:
-        yield
+        yield messages
     finally:
         logger.removeHandler(placeholder)
         logger.removeFilter(is_from_another_thread)

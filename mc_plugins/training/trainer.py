@@ -1,6 +1,7 @@
 """The training loop."""
 
 import contextlib
+import dataclasses
 import logging
 import math
 import time
@@ -96,6 +97,9 @@ class Trainer:
         starting_point = prepared.experiment.starting_point
         if starting_point and not starting_point.is_taken_whole:
             initial = None
+        # The run will learn to abstain, and must not be credited with what the model could tell already.
+        if initial and any(not example.answers for example in prepared.training.examples):
+            initial = dataclasses.replace(initial, predictor=initial.predictor.abstaining())
         if initial and prepared.validation:
             scoring, metrics = prepared.experiment.scoring, prepared.experiment.named_metrics
             evaluation = evaluate_together(initial.predictor, prepared.validation, scoring, self._workers)

@@ -43,14 +43,13 @@ def test_copies_of_an_answer_are_joined(folder, builtin):
 
 
 @pytest.mark.parametrize("key", ["threshold", "found_threshold"])
-def test_a_best_guess_is_marked_as_one(folder, mcrun, monkeypatch, key):
-    doubting = mc_plugins.load("builtin", overrides={f"decoding.{key}": 1000})
-    monkeypatch.setattr(mc_plugins.api, "load", lambda *_, **__: doubting)
-    lines = mcrun("ask", "builtin", WHEN, "farm").out.splitlines()
+def test_a_best_guess_is_marked_as_one(folder, mcrun, key):
+    doubting = "-o", f"{{'decoding.{key}': 1000}}"
+    lines = mcrun("ask", "builtin", WHEN, "farm", *doubting).out.splitlines()
     assert len(lines) == 3
     assert lines[0].startswith("Not found")
     assert "1932  (a guess, score 0." in lines[1]
-    (line,) = mcrun("ask", "builtin", WHEN, "farm", "--json", "--top-k", 1).lines
+    (line,) = mcrun("ask", "builtin", WHEN, "farm", "--json", "--top-k", 1, *doubting).lines
     assert (line["answer"], line["found"]) == ("1932", False)
 
 

@@ -4,6 +4,7 @@ import textwrap
 
 import pytest
 
+import mc_plugins
 from mc_plugins.documents import BlockKind, Extractor, read_passages
 from mc_plugins.errors import DataError
 
@@ -203,6 +204,15 @@ def test_a_refusal_names_the_file_and_the_cause(data, cause, monkeypatch):
 
 @pytest.mark.parametrize(("numbers", "is_kept"), [([2, 2, 3, 4, 4, 5, 6, 6], False), ([2, 6, 1, 4, 4, 2, 6, 1], True)])
 def test_a_table_of_contents_is_left_out_but_a_packing_list_is_not(numbers, is_kept):
-    entries = "".join(row([f"Part {chr(65 + at)}", "", str(each)], TOP - 30 - 14 * at) for at, each in enumerate(numbers))
+    entries = "".join(
+        row([f"Part {chr(65 + at)}", "", str(each)], TOP - 30 - 14 * at) for at, each in enumerate(numbers)
+    )
     pages = [lines(textwrap.wrap(f"{'So ' * page}{FEES}", 70), y=400) for page in range(5)]
     assert ("Part C" in " ".join(texts(text("Contents", size=16) + entries, *pages))) == is_kept
+
+
+def test_a_partly_scanned_file_has_an_error_beside_its_fields(tmp_path, builtin):
+    picture = "BI /W 1 /H 1 /BPC 8 /CS /G /F /AHx ID 00> EI"
+    (tmp_path / "a.pdf").write_bytes(pdf(text("The bridge opened in 1932."), picture))
+    (row,) = mc_plugins.extract(builtin, tmp_path, "When did the bridge open?")
+    assert (row["When did the bridge open?"], "1 of 2 pages" in row["error"]) == ("1932", True)

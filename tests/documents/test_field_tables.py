@@ -67,6 +67,8 @@ def test_an_index_and_a_long_document_give_the_same_fields(reports, builtin):
     )
     (reports / "0.txt").write_text(filler + "The bridge opened in 1930.")
     mc_plugins.index("reports", "reports.index")
+    (reports / "scan.pdf").write_bytes(b"%PDF-1.4 and no more")
+    mc_plugins.index("reports", "reports.index")
     rows = mc_plugins.extract(builtin, "reports", WHEN)
     assert (rows[0][WHEN], rows[0][f"{WHEN} (place)"]) == ("1930", "line 101")
     assert mc_plugins.extract(builtin, "reports.index", WHEN) == rows
@@ -117,3 +119,27 @@ def test_finetune_and_evaluate_take_the_table_as_it_is(reports, mcrun, builtin):
 )
 def test_mistakes_are_refused(reports, mcrun, arguments, message):
     assert message in mcrun("extract", "builtin", "reports", *arguments).error
+
+
+def test_evaluate_scores_what_extract_wrote_with_its_empty_cells(reports, mcrun):
+    doubting = "-o", "{'decoding.found_threshold': 1000}"
+    mcrun("extract", "builtin", "reports", "-q", WHEN, "--output-file", "out.csv", *doubting)
+    assert mcrun("evaluate", "builtin", "out.csv", *doubting).json["exact_match"] == 100
+    assert mcrun("evaluate", "builtin", "out.csv", *doubting, "--always-answer").json["exact_match"] == 0
+
+
+def test_running_again_keeps_a_corrected_table(reports, builtin, tmp_path):
+    for _ in range(2):
+        mc_plugins.extract(builtin, "reports", WHEN, output_file="out.csv")
+    corrected = (tmp_path / "out.csv").read_text().replace("1930", "May 1930")
+    (tmp_path / "out.csv").write_text(corrected)
+    mc_plugins.extract(builtin, "reports", WHEN, output_file="out.csv")
+    assert [path.read_text() for path in tmp_path.glob("out.earlier*")] == [corrected]
+
+
+def test_a_renamed_column_counts_and_what_is_left_out_is_named(reports, tmp_path, caplog):
+    rows = [f"file,Opened,{WHEN} (score),notes", "reports\\0.txt,1930,0.9,fine", "Total,1,,"]
+    (tmp_path / "out.csv").write_text("\n".join(rows))
+    with caplog.at_level("INFO"):
+        assert labels_in("out.csv") == [(WHEN, (("1930", 60),))]
+    assert [message.rpartition(": ")[2] for message in caplog.messages] == ["line 3", "notes"]

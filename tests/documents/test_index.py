@@ -156,3 +156,17 @@ def test_a_stored_index_of_each_format_opens(version, builtin):
     index = FIXTURES / "indexes" / f"format_{version}.index"
     best = mc_plugins.ask(builtin, "Where do the largest tides occur?", index)[0]
     assert ("Bay of Fundy" in best.answer, os.path.basename(best.file), best.line) == (True, "tides.txt", 5)
+
+
+def test_a_folder_with_nothing_to_read_leaves_the_index_as_it_was(notes, mcrun):
+    mc_plugins.index(notes, "notes.index")
+    os.mkdir("unmounted")
+    assert "no document that can be read" in mcrun("index", "unmounted", "--output", "notes.index").error
+    assert best_file("bridge").endswith("bridge.txt")
+
+
+def test_an_answer_from_a_file_that_has_changed_comes_with_a_warning(notes, mcrun):
+    mc_plugins.index(notes, "notes.index")
+    assert not mcrun("ask", "builtin", "Who built the mill?", "notes.index").err
+    (notes / "old" / "mill.md").write_text("It burned down.")
+    assert "run mcrun index again" in mcrun("ask", "builtin", "Who built the mill?", "notes.index").err

@@ -28,6 +28,7 @@ def test_the_server_reads_what_is_sent_and_never_a_path(doubting_index_url, serv
         "text": f"Crossings\n\n{BRIDGE}",
         "unit": "line",
         "marks": [[0, 1], [11, 3]],
+        "warnings": [],
     }
     assert read(str(served_notes[0] / "<b>.txt"), b"").json() == {"error": "<b>.txt is empty"}
     assert read("a.pdf", b"%PDF-1.4 and no more").status_code == 422

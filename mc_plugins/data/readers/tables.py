@@ -83,6 +83,8 @@ class TableReader(RowReader):
         if problem := next((row.problem for row in rows[:1] if row.problem), None):
             return DataError(f"{label}, {rows[0].where}: {problem}")
         widest = max(([cell for cell in row.cells if cell.strip()] for row in rows), key=len, default=[])
+        if "question" in self.names.fields_of(widest):
+            return self._ambiguous(label, "there is no column of passages (to ask documents, pass --index)", widest)
         return self._ambiguous(label, "found no header row", widest)
 
     def _columns(self, header: Sequence[str], label: str) -> dict[Field, int]:

@@ -27,7 +27,8 @@ def decoded(data: bytes, name: str, encoding: str | None) -> str:
     try:
         text = data.decode(codec_of(encoding))
     except UnicodeError as error:
-        raise DataError(f"{name} is {wrong_encoding(encoding)}") from error
+        advice = "save it as UTF-8, or name with --encoding the one that all of the text files have, such as cp1252"
+        raise DataError(f"{name} is not {encoding or 'UTF-8'} text; {advice}") from error
     if "\0" in text[:_BYTES_THAT_SHOW_A_BINARY]:
         raise DataError(f"{name} is a binary file, or {wrong_encoding(encoding)}")
     RECORD_SIZE.check(len(text), name)

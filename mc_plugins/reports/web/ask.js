@@ -34,7 +34,7 @@ function startAfresh() {
 
 function setDocument(file) {
   opened = file;
-  byId("opened").textContent = file ? file.name : NO_FILE;
+  byId("opened").textContent = file ? file.warnings.join("; ") || file.name : NO_FILE;
   startAfresh();
 }
 
@@ -100,7 +100,7 @@ function ask() {
   whenReady(Promise.all(asked), (explanations) => {
     clearResults();
     const said = explanations.map(({ answers: [best] }) => (best.found ? best.answer : "not found"));
-    byId("status").textContent = `Answer: ${said.join("; ")}`;
+    byId("status").textContent = said.length > 1 ? `First: ${said[0]}. Second: ${said[1]}.` : `Answer: ${said[0]}`;
     showExplanations(byId("results"), explanations, context && opened ? placeInDocument : null);
     if (byId("results").getBoundingClientRect().top > innerHeight / 2) byId("results").scrollIntoView();
   });

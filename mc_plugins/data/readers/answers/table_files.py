@@ -20,6 +20,7 @@ Sheets: TypeAlias = dict[str, list[list[Any]]]
 _PLAIN_NUMBER = re.compile(r"-[$£€]?\d[\d,]*(\.\d+)?%?")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _CELL_CHARACTERS, _SHEET_ROWS = 32_767, 1_048_576
+_WIDEST_COLUMN = 45
 
 
 def guarded(text: str) -> str:
@@ -42,7 +43,8 @@ def check_fits_workbook(cells: Sequence[Any], where: str) -> None:
         raise DataError(f"{where}: a workbook's cell holds at most {_CELL_CHARACTERS:,} characters; write a .csv file")
 
 
-def write_workbook(path: Path, sheets: Sheets) -> None:
+def write_workbook(path: Path, sheets: Sheets, fit_columns: bool = False) -> None:
+    """With `fit_columns`, each column is as wide as its text, within reason, and the first row stays in view."""
     if any(len(rows) > _SHEET_ROWS for rows in sheets.values()):
         raise DataError(f"a workbook's sheet holds at most {_SHEET_ROWS:,} rows; write a .csv file")
     workbook = import_extra("openpyxl", "xlsx").Workbook(write_only=True)
@@ -61,6 +63,12 @@ def write_workbook(path: Path, sheets: Sheets) -> None:
 
     for title, rows in sheets.items():
         sheet = workbook.create_sheet(title)
+        if fit_columns:
+            letter_of = import_extra("openpyxl.utils", "xlsx").get_column_letter
+            sheet.freeze_panes = "A2"
+            for number, column in enumerate(zip(*rows, strict=True), start=1):
+                longest = max(len(str(cell or "")) for cell in column)
+                sheet.column_dimensions[letter_of(number)].width = min(longest + 2, _WIDEST_COLUMN)
         for row in rows:
             sheet.append([cell_of(_flat(value)) for value in row])
     with replacing(path) as file:
