@@ -41,6 +41,7 @@ bench: $(VENV)/.installed-dev .venv-allennlp/.installed
 	$(BIN)/python -m benchmarks.training --allennlp .venv-allennlp
 	$(BIN)/python -m benchmarks.careful
 	$(BIN)/python -m benchmarks.accuracy
+	$(BIN)/python -m benchmarks.documents speed
 
 bench-gpu: $(GPU_READY)
 	$(GPU_PYTHON) -m benchmarks.gpu $(ARGS)

@@ -2,5 +2,6 @@
 (import '../training_configs/fast.jsonnet') {
   featurizer+: { min_word_passages: 1 },
   holdout+: { keep_related_together: false },
+  data_loader+: { answering_negatives: true },
   frozen_tables: 'fp16',
 }

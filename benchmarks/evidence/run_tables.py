@@ -13,6 +13,12 @@ def _validation(folder: RunFolder) -> str:
     return em_f1(folder.metrics().best_validation)
 
 
+def _always_answering(folder: RunFolder) -> str:
+    """A run that learned to abstain was validated so, and has been scored once more."""
+    has_evaluation = "always_answer" in folder.evaluations()
+    return em_f1(folder.read("evaluations/always_answer.json")) if has_evaluation else _validation(folder)
+
+
 def _dev_and_held_out(config: str) -> tuple[str, str]:
     return em_f1(run(config).read(DEV_SCORES)), _validation(run(config))
 
@@ -101,6 +107,19 @@ def fast_trials() -> Cells:
     return [["Trial", "Change", "Held-out EM / F1"], *rows]
 
 
+def recipe_trials() -> Cells:
+    names = {
+        "gold": "Gold answers alone",
+        "soft": "Soft targets from `careful`, at a temperature of 2",
+        "self_attention": "Soft targets, and self-attention in place of the mix with the question's summary",
+        "gate": "Soft targets, and paper 2's gate before the first attention",
+        "memory": "Soft targets, and paper 1's memory with one pass before that mix",
+        "mixture": "Soft targets, roughening, and as many questions again of the other kinds",
+    }
+    rows = [[f"`{name}`", text, _always_answering(run("builtin", f"trial_{name}"))] for name, text in names.items()]
+    return [["Trial", "Change", "Held-out EM / F1"], *rows]
+
+
 def fast_epochs() -> Cells:
     rows, folder = [["Epochs", "Held-out EM / F1", "Dev EM / F1"]], run("fast")
     dev = {epoch: em_f1(folder.read(f"evaluations/dev_epoch_{epoch}.json")) for epoch in _FAST_EPOCHS_SCORED_ON_DEV}
@@ -123,5 +142,9 @@ def other_runs() -> Cells:
 
 TABLES = {
     table.__name__: table
-    for table in (paper2, drqa, precisions, paper1, baseline_changes, span_limits, fast_trials, fast_epochs, other_runs)
+    for group in (
+        (paper2, drqa, precisions, paper1, baseline_changes, span_limits),
+        (fast_trials, recipe_trials, fast_epochs, other_runs),
+    )
+    for table in group
 }

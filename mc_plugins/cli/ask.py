@@ -1,5 +1,6 @@
 """mcrun ask"""
 
+import re
 import sys
 from typing import Annotated
 
@@ -63,7 +64,11 @@ def _described(finding: Finding) -> str:
     place = f"{finding.file}:{finding.line}" if finding.page is None else f"{finding.file}, page {finding.page}"
     score = f"score {finding.score:.2f}" if finding.found else f"a guess, score {finding.score:.2f}"
     start, end = finding.sentence_start, finding.sentence_start + len(finding.answer)
-    before, answer, after = map(printable, (finding.sentence[:start], finding.answer, finding.sentence[end:]))
+    before, answer, after = map(_shown, (finding.sentence[:start], finding.answer, finding.sentence[end:]))
     marked = typer.style(answer, bold=True, reverse=True) if sys.stdout.isatty() else f"[[{answer}]]"
-    heading = printable(f"{place}: {answer}  ({score})").replace("\n", " ")
+    heading = f"{_shown(place)}: {answer}  ({score})"
     return f"{heading}\n    {before}{marked}{after}"
+
+
+def _shown(text: str) -> str:
+    return re.sub(r"\s+", " ", printable(text))

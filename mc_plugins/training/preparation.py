@@ -81,7 +81,15 @@ def prepare(
     round_frozen_tables(model, experiment.frozen_tables)
     negatives = experiment.data_loader.negatives if experiment.decoding.no_answer else None
     windows = experiment.trainer.loss.windows_per_question
-    training = TrainingSet(train, featurizer, experiment.training_filter, negatives, splits.weights, windows)
+    training = TrainingSet(
+        train,
+        featurizer,
+        experiment.training_filter,
+        negatives,
+        splits.weights,
+        windows,
+        experiment.data_loader.answering_negatives,
+    )
     sample = _train_sample(training.examples, experiment.trainer.train_sample)
     return Prepared(experiment, model, training, splits.validation, sample, splits.test)
 

@@ -32,12 +32,14 @@ class DataLoader:
 
     `batch_size` counts all workers together. A batch of more than `max_tokens` is run in pieces, which bounds
     memory and gives the same gradient (null: 8,192 on a CPU, and no bound on a GPU). With `decoding.no_answer`,
-    each epoch draws `negatives` windows without the answer for each window with one.
+    each epoch draws `negatives` windows without the answer for each window with one. A passage that has its own
+    answer to a question is no negative for it, unless `answering_negatives` is true.
     """
 
     batch_size: PositiveInt = 32
     max_tokens: PositiveInt | None = None
     negatives: NonNegativeFloat = 0.25
+    answering_negatives: bool = False
 
 
 @dataclass(frozen=True)

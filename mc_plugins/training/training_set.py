@@ -52,6 +52,7 @@ class TrainingSet:
         negatives: float | None,
         weights: Sequence[float] | None = None,
         windows_per_question: int | None = None,
+        answering_negatives: bool = False,
     ) -> None:
         self.examples: list[Example] = []
         self.samples: list[Sample] = []
@@ -64,7 +65,9 @@ class TrainingSet:
         self._passages = {text: featurizer.encode(text) for text in dict.fromkeys(each.context for each in examples)}
         dropped: Counter[str] = Counter()
         kept_weights = []
-        all_rivals = _rivals(examples) if negatives or windows_per_question else itertools.repeat([])
+        all_rivals = (
+            _rivals(examples, answering_negatives) if negatives or windows_per_question else itertools.repeat([])
+        )
         for example, rivals, weight in zip(examples, all_rivals, weights or itertools.repeat(1.0), strict=False):
             if reason := self._add(example, rivals):
                 dropped[reason] += 1
@@ -142,10 +145,10 @@ def _likeliest(example: Example, windows: Sequence[Window]) -> int:
     return Retriever(texts).best(example.question, 1)[0]
 
 
-def _rivals(examples: Sequence[Example]) -> Iterator[list[str]]:
+def _rivals(examples: Sequence[Example], may_answer: bool) -> Iterator[list[str]]:
     """For each question, the passages of its article that look most like its own but do not hold its answer.
 
-    A question that has different answers in different passages, as on forms, gets none: any of them may answer it.
+    Unless they `may_answer`, none has its own answer to the same question, as another filled-in form does.
     """
     titles = {example.context: example.title for example in examples}
     groups: dict[object, list[str]] = defaultdict(list)
@@ -154,13 +157,13 @@ def _rivals(examples: Sequence[Example]) -> Iterator[list[str]]:
         group_of[passage] = title or number // _UNTITLED_GROUP
         groups[group_of[passage]].append(passage)
     retrievers = {group: Retriever(passages) for group, passages in groups.items() if len(passages) > 1}
-    answered = {(each.question, each.answers[0].text) for each in examples if each.answers}
-    answer_counts = Counter(question for question, _ in answered)
+    answered = {(each.question, each.context) for each in examples if each.answers and not may_answer}
     for example in examples:
         group, answers = group_of[example.context], example.answers or ()
-        if group not in retrievers or not answers or answer_counts[example.question] > 1:
+        if group not in retrievers or not answers:
             yield []
             continue
         ranked = (groups[group][index] for index in retrievers[group].best(example.question, 4 * _RIVAL_PASSAGES))
-        usable = (passage for passage in ranked if not any(answer.text in passage for answer in answers))
+        unanswered = (passage for passage in ranked if (example.question, passage) not in answered)
+        usable = (passage for passage in unanswered if not any(answer.text in passage for answer in answers))
         yield list(itertools.islice(usable, _RIVAL_PASSAGES))

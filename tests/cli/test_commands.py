@@ -65,8 +65,8 @@ def test_top_k_and_contexts(tmp_path, mcrun):
     one, several = mcrun(
         "predict", "builtin", write_lines(tmp_path / "a.jsonl", records), "--top-k", 3, "--max-span-tokens", 1
     ).lines
-    assert list(one) == ["id", "answer", "start", "end", "score", "answers", "record", "where"]
-    assert [list(each) for each in one["answers"]] == [["answer", "start", "end", "score"]] * 3
+    assert list(one) == ["id", "answer", "start", "end", "score", "found", "answers", "record", "where"]
+    assert [list(each) for each in one["answers"]] == [["answer", "start", "end", "score", "found"]] * 3
     assert all(" " not in each["answer"] for each in one["answers"])
     assert (several["answer"], several["context_index"]) == ("1932", 1)
 

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from samples import AWKWARD, MCRUN, write_lines
 
-ADDED = ["predicted_answer", "score", "start", "end", "record", "error"]
+ADDED = ["predicted_answer", "score", "found", "start", "end", "record", "error"]
 
 
 def rows_of(path):
@@ -102,7 +102,7 @@ def test_a_workbook_keeps_its_sheets_titles_and_typed_cells(exported_builtin, tm
     written = openpyxl.load_workbook(tmp_path / "out.xlsx")
     assert written.sheetnames == ["Sheet", "More"]
     for sheet in written:
-        assert [sheet[name].value for name in ("A1", "F3", "I3", "C4", "D4", "E4")] == [
+        assert [sheet[name].value for name in ("A1", "F3", "J3", "C4", "D4", "E4")] == [
             *("A title", "score (2)", "predicted_answer_2", day, 0.25, "1932")
         ]
         assert sheet["D4"].number_format == "0%"

@@ -45,7 +45,7 @@ def test_results_holds_only_data_with_each_run_under_its_config():
     for name in RUNS:
         config, _, run = name.rpartition("/")
         assert run.startswith("trial_") or run == f"seed_{RUNS[name].spec()['random_seed']}"
-        assert config == "finetune" or find_config(config).is_file()
+        assert config in ("builtin", "finetune") or find_config(config).is_file()
 
 
 @pytest.mark.parametrize(

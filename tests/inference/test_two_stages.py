@@ -88,7 +88,7 @@ def test_the_second_model_reads_the_chosen_sentences_in_their_order_and_no_other
     second = scoring({"1932": 5.0})
     context = "Bees hum.  It ﬁrst\xadly opened in 1932.\nRain fell. Mills turn. Boats sail."
     best = pair_of(Picks(4, 1, 2), second).answer("?", context)
-    assert second.featurizer.texts[:2] == ["?", "It firstly opened in 1932.\nRain fell. Boats sail."]
+    assert second.featurizer.texts[:2] == ["It firstly opened in 1932.\nRain fell. Boats sail.", "?"]
     assert (best.answer, best.start) == ("1932", context.index("1932"))
 
 

@@ -69,4 +69,5 @@ def test_a_form_is_no_negative_for_a_question_that_it_answers_too():
     featurizer = WordFeaturizer(RegexTokenizer())
     training = TrainingSet([*forms, other], featurizer, TrainingFilter(), negatives=10)
     drawn = [sample for batch in training.batches(100, 0, 0) for sample in training.pick(batch)]
-    assert {sample.example.question for sample in drawn if sample.start == NO_ANSWER} == {other.question}
+    negatives = [sample.example for sample in drawn if sample.start == NO_ANSWER]
+    assert {each.context for each in negatives if each.question == "What is the rent?"} == {other.context}

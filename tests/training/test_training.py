@@ -156,7 +156,8 @@ def test_long_passages_train_on_the_windows_that_hold_the_answer():
 def test_a_negative_passage_never_holds_the_answer():
     texts = ["The mill opened in 1932.", "The mill burned in 1932.", "The mill closed in 1950."]
     examples = [
-        Example(n, "When did the mill open?", text, (Answer(text[-5:-1], 19),), "mill") for n, text in enumerate(texts)
+        Example(n, f"When did the mill {text.split()[2]}?", text, (Answer(text[-5:-1], 19),), "mill")
+        for n, text in enumerate(texts)
     ]
     featurizer = WordFeaturizer(RegexTokenizer())
     batch = epoch_of(TrainingSet(examples, featurizer, TrainingFilter(), 9))

@@ -65,7 +65,7 @@ _SECTIONS: dict[str, Json] = {
     },
     "calibration": {"slope": 1.0, "intercept": 0.0},
     "scoring": {"cut_passages": False, "by_character": False},
-    "data_loader": {"batch_size": 32, "max_tokens": None, "negatives": 0.25},
+    "data_loader": {"batch_size": 32, "max_tokens": None, "negatives": 0.25, "answering_negatives": True},
     "trainer": {
         "num_epochs": 10,
         "patience": None,

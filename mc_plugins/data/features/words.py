@@ -164,14 +164,19 @@ class WordFeaturizer(Featurizer):
 
     @override
     def encode(self, text: str) -> Encoded:
-        encoded = self._words_of(text)
+        offsets = self._tokenized.pop(text, None)  # Counting has tokenized the training texts already.
+        if offsets is None:
+            offsets = self._tokenize(text)
+        record, longest = self._cached_record, _LONGEST_CACHED_WORD
+        records = [record(text[start:end][:longest]) for start, end in zip(*offsets.T.tolist(), strict=True)]
+        tokens = np.frombuffer(bytearray().join(records), self._record)
         if self._layout:
-            layouts.mark_layout(text, *encoded)
-        return encoded
+            layouts.mark_layout(text, tokens, offsets)
+        return Encoded(tokens, offsets)
 
     @override
     def encode_question(self, text: str, passage: Encoded) -> Encoded:
-        question = self._words_of(text)
+        question = self.encode(text)
         if self._mend_typos:
             self._respeller.mend(text, question, passage.ids, self._cached_record)
         return question
@@ -182,14 +187,6 @@ class WordFeaturizer(Featurizer):
         if not self._layout or len(passage.ids) <= self.window_tokens:
             return super().sections(passage)
         return layouts.sections(passage.ids, self.window_tokens // 2)
-
-    def _words_of(self, text: str) -> Encoded:
-        offsets = self._tokenized.pop(text, None)  # Counting has tokenized the training texts already.
-        if offsets is None:
-            offsets = self._tokenize(text)
-        record, longest = self._cached_record, _LONGEST_CACHED_WORD
-        records = [record(text[start:end][:longest]) for start, end in zip(*offsets.T.tolist(), strict=True)]
-        return Encoded(np.frombuffer(bytearray().join(records), self._record), offsets)
 
     def _tokenize(self, text: str) -> Array:
         return np.fromiter(itertools.chain.from_iterable(self.tokenizer.spans(text)), np.int32).reshape(-1, 2)

@@ -53,11 +53,13 @@ class AnswerTable:
         write_delimited(self._path, list(itertools.chain(*sheets.values())), separator)
 
     def _added(self, result: Json) -> Json:
-        cells = {PREDICTED_ANSWER: result.get("answer")} | {key: result.get(key) for key in ("score", *self._place)}
+        cells = {PREDICTED_ANSWER: result.get("answer")} | {
+            key: result.get(key) for key in ("score", "found", *self._place)
+        }
         for rank in range(2, self._top_k + 1):
             span: Json = next(iter(result.get("answers", [])[rank - 1 :]), {})
             cells |= {f"{PREDICTED_ANSWER}_{rank}": span.get("answer"), f"score_{rank}": span.get("score")}
-        cells |= {key: result.get(key) for key in ("record", "error", "found")}
+        cells |= {key: result.get(key) for key in ("record", "error")}
         return cells | {key: result[key] for key in result.keys() & {"context_index"}}
 
     def _laid_out(self, rows: Sequence[tuple[Source, Json | None]]) -> Iterator[list[Any]]:
