@@ -143,5 +143,7 @@ def test_the_index_is_searched_and_a_guess_looks_like_one(page, doubting_index_u
     page.goto(doubting_index_url)
     page.get_by_label("Question", exact=True).fill("When did the bridge open?")
     page.keyboard.press("Enter")
-    expect(page.locator(".verdict")).to_contain_text(re.compile(r"Not found\..*Best guess: “1932”.*notes/<b>\.txt, line 1"))
+    expect(page.locator(".verdict")).to_contain_text(
+        re.compile(r"Not found\..*Best guess: “1932”.*notes/<b>\.txt, line 1")
+    )
     expect(page.get_by_role("status")).to_have_text("Answer: not found")
