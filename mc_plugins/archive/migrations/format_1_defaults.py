@@ -165,6 +165,8 @@ def complete_spec(config: Json) -> Json:
     spec = _completed("experiment" if "train_data_path" in config else "hub_model", config)
     if spec.get("holdout") and spec["holdout"]["by"] == "tail":
         spec["holdout"]["keep_related_together"] = True
+    if "data_loader" in spec and not spec["decoding"]["no_answer"]:
+        spec["data_loader"]["answering_negatives"] = False
     model = spec.get("model", {})
     if model.get("type") == "staged" and model["summary"]["type"] == "final_states":
         # The summary always took the second half of the features for backward states. Only these parts lay them
