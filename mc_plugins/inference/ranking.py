@@ -4,6 +4,7 @@ Answers are whole units of text. No two overlap, and no two say the same thing.
 """
 
 import heapq
+import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -102,7 +103,7 @@ class Ranking:
     def answers(self) -> Iterator[Ranked]:
         """Best first, by the logits of each one's best span. Only as many are worked out as are asked for."""
         taken: dict[int, list[tuple[int, int]]] = defaultdict(list)
-        said: set[str] = set()
+        said: dict[str, list[_Place]] = {}
         ceiling, copies = 0.0, 0
         while self._heap and copies < _MOST_COPIES:
             popped = heapq.heappop(self._heap)
@@ -111,21 +112,22 @@ class Ranking:
                 continue
             stretch = self._without_bridge(popped)
             start, end = self._widened(stretch.passage, stretch.start, stretch.end)
-            rival = _overlapping(taken[stretch.passage], start, end)
-            if rival is None and start < end:  # A piece that is only a space has no text.
+            # A piece that is only a space has no text.
+            if start < end and not _overlapping(taken[stretch.passage], start, end):
                 meaning = folded(self._texts[stretch.passage][start:end])
-                copies += meaning in said
-                if meaning not in said and not (said and _PUNCTUATION.fullmatch(meaning)):
-                    said.add(meaning)
-                    places = self._places(stretch, start, end)
-                    ceiling = min(ceiling, self._log_probability(meaning, places))
-                    # Rounding depends on the batch, so it must not choose between copies that score alike.
-                    tied = [place for place in places if place.logit >= -stretch.cost - _ROUNDING]
-                    at, first, last, _ = min(p for p in tied if not _overlapping(taken[p.passage], p.start, p.end))
-                    taken[at].append((first, last))
-                    yield Ranked(at, first, last, -popped.cost, ceiling)
-                taken[stretch.passage].append((start, end))
-            self._search_around(stretch, *(rival or (start, end)))
+                is_new = meaning not in said and not (said and _PUNCTUATION.fullmatch(meaning))
+                if is_new:
+                    said[meaning] = self._places(stretch, start, end)
+                tied = _tied_with(_Place(stretch.passage, start, end, -stretch.cost), said.get(meaning, []))
+                newly_taken = _taking(tied, taken)
+                if is_new:
+                    first = next(newly_taken)
+                    ceiling = min(ceiling, self._log_probability(meaning, said[meaning]))
+                    yield Ranked(first.passage, first.start, first.end, -popped.cost, ceiling)
+                passed_over = list(itertools.islice(newly_taken, _MOST_COPIES))
+                if meaning in said:
+                    copies += len(passed_over)
+            self._search_around(stretch, *(_overlapping(taken[stretch.passage], start, end) or (start, end)))
 
     def _stretch(self, index: int, low: int, high: int, span: Candidate) -> _Stretch:
         reading = self._readings[index]
@@ -239,6 +241,19 @@ class Ranking:
             # The dotted capital I is the one letter whose lower case is longer.
             self._lowered[passage] = self._texts[passage].replace("İ", "i").lower()
         return self._lowered[passage]
+
+
+def _tied_with(place: _Place, copies: Sequence[_Place]) -> list[_Place]:
+    """In the text's order. Rounding depends on the batch, so it must not choose between copies that score alike."""
+    return sorted([place, *(copy for copy in copies if abs(copy.logit - place.logit) <= _ROUNDING)])
+
+
+def _taking(places: Sequence[_Place], taken: Mapping[int, list[tuple[int, int]]]) -> Iterator[_Place]:
+    """Those that are still free, each of which is added to `taken`."""
+    for place in places:
+        if not _overlapping(taken[place.passage], place.start, place.end):
+            taken[place.passage].append((place.start, place.end))
+            yield place
 
 
 def _overlapping(taken: Sequence[tuple[int, int]], start: int, end: int) -> tuple[int, int] | None:

@@ -30,9 +30,7 @@ def test_an_export_answers_as_torch_does(mcrun, tmp_path, name):
     assert mcrun("export", tmp_path / "run", tmp_path / "onnx").status == 0
     original, exported = mc_plugins.load(tmp_path / "run", backend="torch"), mc_plugins.load(tmp_path / "onnx")
     for question, context in testing.ODD_TEXTS:
-        # In a text that repeats itself, rounding picks among tied copies, and so decides what comes second.
-        top_k = 1 if context.count("The mill is old.") > 1 else 5
-        scores = [[span.score for span in model.answers(question, context, top_k)] for model in (original, exported)]
+        scores = [[span.score for span in model.answers(question, context)] for model in (original, exported)]
         assert scores[1] == pytest.approx(scores[0], abs=1e-5)
     for question in ("When did the bridge open?", "What is it built of?"):
         assert spans_of(exported, question, BRIDGE) == spans_of(original, question, BRIDGE)
