@@ -13,7 +13,7 @@ from mc_plugins.data.readers.fields import question_text
 from mc_plugins.data.readers.in_memory import LABEL, InMemoryReader
 from mc_plugins.data.readers.labelled import checksum
 from mc_plugins.documents.asking import Finding, ask_all, passages_to_read
-from mc_plugins.documents.corrected_tables import CorrectedTableReader, with_table_reader
+from mc_plugins.documents.corrected_tables import with_table_reader
 from mc_plugins.documents.field_tables import check_output, extract_fields, write_fields
 from mc_plugins.documents.gathering import Gathering
 from mc_plugins.documents.indexing import update_index
@@ -222,7 +222,7 @@ def evaluate(
         evaluation = evaluation_on(documents, loaded.predictor, examples, loaded.scoring)
     else:
         examples = loaded.data.examples(name, holdout, reader)
-        goes_by_found = not always_answer and not reader and isinstance(loaded.data.reader(name), CorrectedTableReader)
+        goes_by_found = not always_answer and (reader or loaded.data.reader(name)).scores_only_found
         predictor = loaded.predictor.abstaining() if goes_by_found else loaded.predictor
         evaluation = run_evaluation(predictor, examples, loaded.scoring)
     if output:

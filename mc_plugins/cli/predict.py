@@ -16,7 +16,7 @@ from mc_plugins.cli.output import destination
 from mc_plugins.data.readers.answers.answer_tables import TABLE_ENDINGS, AnswerTable
 from mc_plugins.data.readers.chunks import chunks, with_pauses
 from mc_plugins.data.readers.fields import Row
-from mc_plugins.documents.records import answer_rows_from, without_contexts
+from mc_plugins.documents.records import answer_rows_from
 from mc_plugins.documents.searching import Documents
 from mc_plugins.errors import ConfigError
 from mc_plugins.inference.loading import load_model, reading_overrides
@@ -70,7 +70,7 @@ def predict(
     changes = reading_overrides(options.merged(overrides, flags), skimmer, always_answer)
     loaded = load_model(model, changes, Runtime(device, precision, backend, batch_size))
     reader = loaded.data.reader(source)
-    rows = (without_contexts(reader) if documents else reader).rows(source)
+    rows = (reader.without_contexts() if documents else reader).rows(source)
     answer = functools.partial(answer_rows_from, documents) if documents else answer_rows
     rows = (row for row in rows if row.number is None or (row.number - 1) % step == first)
     written = bad = 0

@@ -46,6 +46,8 @@ class CorrectedTableReader(DatasetReader):
     `document_encoding` that of its text files.
     """
 
+    scores_only_found = True
+
     def __init__(self, encoding: str | None = None, document_encoding: str | None = None) -> None:
         self._rows = AutoReader({"question": FILE, "context": None}, encoding).rows
         self._document_encoding = document_encoding

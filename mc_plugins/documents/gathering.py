@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from mc_plugins.config.jsonnet import from_system
 from mc_plugins.documents.passages import Passage
 from mc_plugins.documents.reading import noting_gaps, read_file, text_passages
 from mc_plugins.documents.store import is_index
@@ -123,4 +124,4 @@ def _other_source(location: str) -> Source:
 
 def _as_text(name: str | Path) -> str:
     """A file's name may hold bytes that are no UTF-8."""
-    return str(name).encode("utf-8", "surrogateescape").decode("utf-8", "replace")
+    return from_system(str(name))

@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import json
 import os
 import shutil
 import sqlite3
@@ -11,11 +10,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mc_plugins.documents.gathering import Gathering, Problem, Source
-from mc_plugins.documents.store import File, Store, is_index, opened
+from mc_plugins.documents.store import File, Store, is_index, opened, stamp_of
 from mc_plugins.errors import DataError, McError
 from mc_plugins.sources.files import replacing, scratch_target
 from mc_plugins.types import Json
-from mc_plugins.version import VERSION
 
 _ONLY_THE_OWNER = 0o600
 
@@ -70,7 +68,7 @@ class _Contents(NamedTuple):
 def _contents_of(index: Path) -> _Contents:
     if not index.exists():
         return _Contents([], [], 0)
-    with contextlib.closing((store := opened(index)).connection):
+    with opened(index) as store:
         return _Contents(store.files(), sorted(map(Problem._make, store.problems())), store.count_passages())
 
 
@@ -88,10 +86,8 @@ def _files(paths: Sequence[str], output: Path, gathering: Gathering) -> Iterator
             raise DataError(f"{source.label} cannot be indexed; name documents and folders on this machine")
         if not source.path.is_file():
             raise DataError(f"{source.label} cannot be indexed, since it is not a regular file")
-        status = source.path.stat()
-        # The time of the last change of status catches a file that was replaced and given its old time back.
-        stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns, gathering.encoding, VERSION]
-        yield File(_path_from(folder, source.path), source.name, json.dumps(stamp)), source
+        stamp = stamp_of(source.path.stat(), gathering.encoding)
+        yield File(_path_from(folder, source.path), source.name, stamp), source
 
 
 def _path_from(folder: Path, path: Path) -> str:

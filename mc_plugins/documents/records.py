@@ -1,10 +1,10 @@
 """Records that need no context, answered from an index: for `predict`, `evaluate` and the server."""
 
+import dataclasses
 from collections.abc import Iterator, Sequence
 
 from mc_plugins.data.readers import DatasetReader
-from mc_plugins.data.readers.base import RowReader
-from mc_plugins.data.readers.fields import FieldNames, Row, answers_of, question_text
+from mc_plugins.data.readers.fields import Row, question_text
 from mc_plugins.documents.asking import Finding, ask_all, passages_to_read
 from mc_plugins.documents.searching import Documents, Hit
 from mc_plugins.errors import DataError
@@ -13,13 +13,6 @@ from mc_plugins.inference.predictor import Predictor
 from mc_plugins.inference.records import error_json, place_json
 from mc_plugins.scoring.settings import Scoring
 from mc_plugins.types import Example, Json, Place, Prediction
-
-
-def without_contexts(reader: DatasetReader) -> DatasetReader:
-    """Tells a reader that a file need not have them."""
-    if isinstance(reader, RowReader):
-        reader.names = FieldNames(reader.names.columns | {"context": None})
-    return reader
 
 
 def answer_rows_from(
@@ -51,22 +44,12 @@ def found_json(row: Row, prediction: Prediction, findings: Sequence[Finding], to
 
 def labelled_questions(reader: DatasetReader, location: str) -> list[Example]:
     """A context, if there is one, serves only to recognise a question that the model has met before."""
-    if not isinstance(reader, RowReader):
-        return list(reader.read(location))
     examples = []
-    for row in without_contexts(reader).rows(location):
-        if not row.is_record:
-            continue
-        try:
-            if problem := problem_of(row):
-                raise DataError(problem)
-            if (answers := answers_of(row.fields, "")) is None:
-                raise DataError("it has no answers, and scoring needs an 'answer'")
-        except DataError as error:
-            raise DataError(f"{location}, {row.where}: {error}") from error
-        identity = row.number if row.fields.get("id") is None else row.fields["id"]
-        context, place = str(row.fields.get("context") or ""), Place(row.number or 0, row.where)
-        examples.append(Example(identity, question_text(row.fields), context, answers, None, place))
+    for number, example in enumerate(reader.without_contexts().read(location), start=1):
+        place = example.place or Place(number, f"record {number}")
+        if example.answers is None:
+            raise DataError(f"{location}, {place.where}: it has no answers, and scoring needs an 'answer'")
+        examples.append(dataclasses.replace(example, id=place.number if example.id is None else example.id))
     if not examples:
         raise DataError(f"{location}: there are no questions")
     return examples

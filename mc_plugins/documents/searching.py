@@ -1,7 +1,5 @@
 """Files, folders and indexes as one body of text to search."""
 
-import contextlib
-import json
 import logging
 import os
 import threading
@@ -62,8 +60,8 @@ class Documents:
 
     @classmethod
     def of_index(cls, index: str | Path, hides_folders: bool = False) -> Self:
-        opened(Path(index)).connection.close()
-        return cls(iter(()), [Path(index)], hides_folders)
+        with opened(Path(index)):  # What is no index is refused now, and not at the first question.
+            return cls(iter(()), [Path(index)], hides_folders)
 
     def search(self, question: str, count: int) -> list[Hit]:
         """The passages that share the most and rarest words with the question, best first, and no text twice."""
@@ -73,7 +71,7 @@ class Documents:
                 found = self._memory.search(question, wanted)
             hits += [Hit(each.file.name, each.passage, each.relevance) for each in found]
         for index in self._indexes:
-            with contextlib.closing((store := opened(index)).connection):
+            with opened(index) as store:
                 found = store.search(question, wanted)
             if found and not self._has_warned and not _is_current(index, found[0].file):
                 self._has_warned = True
@@ -92,7 +90,7 @@ def documents_in(paths: Sequence[str], gathering: Gathering, leaving_out: Path |
     """One at a time, those of an index too."""
     for source in gathering.sources(paths, leaving_out):
         if source.path and is_index(source.path):
-            with contextlib.closing((store := opened(source.path)).connection):
+            with opened(source.path) as store:
                 for path, *problem in store.problems():
                     gathering.problems.append(Problem._make([_from_here(source.path, path), *problem]))
                 for file in store.files():
@@ -102,12 +100,10 @@ def documents_in(paths: Sequence[str], gathering: Gathering, leaving_out: Path |
 
 
 def _is_current(index: Path, file: File) -> bool:
-    """Whether a file still has the size and the time with which its stamp starts."""
     try:
-        status = os.stat(_from_here(index, file.path))
+        return file.is_unchanged(os.stat(_from_here(index, file.path)))
     except OSError:
         return False
-    return [status.st_size, status.st_mtime_ns] == json.loads(file.stamp)[:2]
 
 
 def _from_here(index: Path, path: str) -> str:

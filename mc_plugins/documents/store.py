@@ -1,14 +1,16 @@
 """Passages and their search index in one SQLite database: the format of an index."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from mc_plugins.documents.passages import Passage
 from mc_plugins.documents.search_terms import query_for, searchable
 from mc_plugins.errors import DataError
+from mc_plugins.version import VERSION
 
 INDEX_VERSION = 1
 
@@ -43,6 +45,15 @@ class File(NamedTuple):
     name: str
     stamp: str = ""
 
+    def is_unchanged(self, status: os.stat_result) -> bool:
+        """Whether it still has the size and the time that it was read with."""
+        return [status.st_size, status.st_mtime_ns] == json.loads(self.stamp)[:2]
+
+
+def stamp_of(status: os.stat_result, encoding: str | None) -> str:
+    """The time of the last change of status catches a file that was replaced and given its old time back."""
+    return json.dumps([status.st_size, status.st_mtime_ns, status.st_ctime_ns, encoding, VERSION])
+
 
 class Stored(NamedTuple):
     """`relevance` is the passage's BM25 score for a question."""
@@ -64,7 +75,7 @@ class Store:
     """`label` names it in messages. An empty database gets the tables."""
 
     def __init__(self, connection: sqlite3.Connection, label: str) -> None:
-        self.connection = connection
+        self._connection = connection
         self._label = label
         # Sorting must not spill the user's text into a temporary file.
         self._run("PRAGMA temp_store = MEMORY")
@@ -74,9 +85,15 @@ class Store:
         elif version > INDEX_VERSION:
             raise DataError(f"{label} is an index of a later release (format {version}); upgrade mc_plugins to use it")
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._connection.close()
+
     def _run(self, statement: str, *values: Any) -> list[Any]:
         try:
-            return self.connection.execute(statement, values).fetchall()
+            return self._connection.execute(statement, values).fetchall()
         except sqlite3.DatabaseError as error:
             if error.sqlite_errorname.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
                 raise DataError(f"{self._label}: {error}") from error
@@ -121,7 +138,7 @@ class Store:
         self._run("INSERT INTO search (search) VALUES ('optimize')")
 
     def commit(self) -> None:
-        if self.connection.in_transaction:
+        if self._connection.in_transaction:
             self._run("COMMIT")
 
     def search(self, question: str, count: int) -> list[Stored]:

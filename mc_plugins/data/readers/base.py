@@ -1,10 +1,12 @@
 """The contract of a reader, and the part that the shipped readers share."""
 
+import copy
 import functools
 import itertools
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from typing import Self
 
 from overrides import override
 
@@ -27,6 +29,8 @@ class DatasetReader(Registrable, ABC):
     """Reads examples as text. Offsets may be rough or missing: they are mended afterwards."""
 
     default_type = "auto"
+    scores_only_found = False
+    """Whether the labels correct a table that left empty what was not found, so that scoring must do the same."""
 
     @abstractmethod
     def read(self, path: str) -> Iterator[Example]: ...
@@ -37,9 +41,15 @@ class DatasetReader(Registrable, ABC):
             fields = {"id": example.id, "question": example.question, "context": example.context}
             yield Row(f"record {number}", fields, source=Source(list(fields), list(fields.values())), number=number)
 
+    def without_contexts(self) -> Self:
+        """For questions that are asked of an index, and so need no passage."""
+        return self
+
 
 class RowReader(DatasetReader):
     """A format made of records with named fields. `columns` maps a field to its name in the file."""
+
+    _needs_passages = True
 
     def __init__(self, columns: dict[Field, str | None] | None = None, encoding: str | None = None) -> None:
         self.names = FieldNames(columns)
@@ -48,6 +58,12 @@ class RowReader(DatasetReader):
     @abstractmethod
     def parse(self, path: str) -> Iterator[Row]:
         """The file's rows, which need no numbers yet."""
+
+    @override
+    def without_contexts(self) -> Self:
+        reader = copy.copy(self)
+        reader.names, reader._needs_passages = FieldNames(self.names.columns | {"context": None}), False
+        return reader
 
     @override
     def rows(self, path: str) -> Iterator[Row]:
@@ -67,10 +83,10 @@ class RowReader(DatasetReader):
                 unlabelled += 1
                 continue
             try:
-                example = _example_of(row)
+                example = _example_of(row if self._needs_passages else _with_any_passage(row))
             except DataError as error:
                 raise DataError(f"{label}, {row.where}: {error}") from error
-            is_incomplete = is_blank(example.question) or is_blank(example.context)
+            is_incomplete = is_blank(example.question) or (self._needs_passages and is_blank(example.context))
             if is_incomplete and not example.answers:  # A footer or a note, which must not pass for unanswerable.
                 logger.warning("%s, %s: skipped, since it has no answer and no question or passage", label, row.where)
                 continue
@@ -100,6 +116,10 @@ class TextReader(RowReader):
             if "\0" in first:  # As UTF-16 looks when it is read as UTF-8. No line of it could be used.
                 raise DataError(f"{label_of(path)} is {wrong_encoding(self.encoding)}")
             yield from self.parse_lines(itertools.chain([first], lines), label_of(path))
+
+
+def _with_any_passage(row: Row) -> Row:
+    return row._replace(fields=row.fields | {"context": str(row.fields.get("context") or ""), "contexts": None})
 
 
 def _example_of(row: Row) -> Example:
