@@ -57,7 +57,7 @@ SHARED = {
     "long_description": (ROOT / "README.md").read_text(encoding="utf-8"),
     "long_description_content_type": "text/markdown",
     "license": "MIT",
-    "python_requires": ">=3.11",
+    "python_requires": ">=3.12",
     "package_data": {"": ["*.jsonnet", "*.libsonnet", "py.typed", "bundled/*", "web/*"]},
     "include_package_data": False,
     "entry_points": {"console_scripts": ["mcrun = mc_plugins.cli.main:main"]},

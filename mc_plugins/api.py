@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from mc_plugins.backends.runtime import DEFAULT_BATCH_SIZE, Runtime
 from mc_plugins.config import complete
@@ -32,7 +32,7 @@ from mc_plugins.sources.locations import without_secrets
 from mc_plugins.training.processes.time_slot import TimeSlot
 from mc_plugins.types import DeviceName, Json, device_name
 
-Paths: TypeAlias = str | Path | Iterable[str | Path]
+type Paths = str | Path | Iterable[str | Path]
 
 
 def load(

@@ -1,20 +1,20 @@
 """The values that pass between layers, on the way from an example to its answer."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Json: TypeAlias = dict[str, Any]
+Array = NDArray[Any]
+Json = dict[str, Any]
 
-Batch: TypeAlias = dict[str, Array]
+Batch = dict[str, Array]
 """A network's inputs by name. Every batch has `passage_mask` [batch, tokens] and `question_mask`."""
 
 _IMPOSSIBLE = -1e4
 
-DeviceName: TypeAlias = Any
+DeviceName = Any
 """A name such as `cuda:1`, a number, a `torch.device`, or None for the default."""
 
 

@@ -5,14 +5,14 @@ it trains is saved exactly.
 """
 
 from collections.abc import Mapping
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
 from mc_plugins.errors import ConfigError
 from mc_plugins.types import Array
 
-TableStorage: TypeAlias = Literal["fp32", "fp16", "int8"]
+TableStorage = Literal["fp32", "fp16", "int8"]
 
 ROW_SCALES = ":row_scales"
 """What follows an int8 table's name in the name of the [rows, 1] factors that it is multiplied by."""

@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from typing import TypeVar
 
 import numpy as np
 import safetensors
@@ -12,8 +11,6 @@ import safetensors.numpy
 from mc_plugins.archive.format import tensor_prefix
 from mc_plugins.errors import ArchiveError
 from mc_plugins.types import Array
-
-T = TypeVar("T")
 
 _KINDS = {"F": "float", "I": "int", "U": "uint", "C": "complex"}
 _HEADER_LENGTH_BYTES = 8
@@ -49,11 +46,11 @@ def content_key(array: Array) -> tuple[str, tuple[int, ...], bytes]:
     return array.dtype.name, array.shape, hashlib.sha256(array.tobytes()).digest()
 
 
-def prefixed(prefix: str, named: Mapping[str, T]) -> dict[str, T]:
+def prefixed[T](prefix: str, named: Mapping[str, T]) -> dict[str, T]:
     return {prefix + name: value for name, value in named.items()}
 
 
-def under(prefix: str, named: Mapping[str, T]) -> dict[str, T]:
+def under[T](prefix: str, named: Mapping[str, T]) -> dict[str, T]:
     """The entries whose names start with the prefix, without it."""
     return {name.removeprefix(prefix): value for name, value in named.items() if name.startswith(prefix)}
 
@@ -75,7 +72,7 @@ def pooled(networks: Mapping[str, Mapping[str, Array]]) -> tuple[dict[str, Array
     return pool, aliases
 
 
-def by_network(pool: Mapping[str, T], aliases: Mapping[str, str], networks: list[str]) -> dict[str, dict[str, T]]:
+def by_network[T](pool: Mapping[str, T], aliases: Mapping[str, str], networks: list[str]) -> dict[str, dict[str, T]]:
     """Undoes `pooled`."""
     left = dict(pool) | {name: pool[stored] for name, stored in aliases.items()}
     tensors = {}

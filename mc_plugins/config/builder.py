@@ -9,7 +9,7 @@ import json
 import types
 import typing
 from collections.abc import Callable, Mapping
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from pydantic import PydanticUserError
 
@@ -20,11 +20,9 @@ from mc_plugins.config.registry import Registrable
 from mc_plugins.errors import ConfigError, near_miss
 from mc_plugins.types import Json
 
-T = TypeVar("T")
-
 
 @dataclasses.dataclass(frozen=True)
-class Lazy(Generic[T]):
+class Lazy[T]:
     """A part that waits for its widths: `encoder(input_dim=200)` builds it.
 
     Whatever the enclosing part was supplied is passed on, unless the call replaces it.
@@ -47,7 +45,7 @@ class _Choice(NamedTuple):
     values: Json
 
 
-def build(kind: type[T], spec: Any, path: str = "", **supplied: Any) -> T:
+def build[T](kind: type[T], spec: Any, path: str = "", **supplied: Any) -> T:
     """Builds a registered part of `kind`, or `kind` itself if it is a plain class, from its config."""
 
     def build_part(annotation: Any, value: Any, where: str) -> Any:
@@ -92,7 +90,7 @@ def complete(kind: Any, spec: Any, path: str = "") -> Any:
     return completed["parts"] if isinstance(spec, list) else completed
 
 
-def class_of(kind: type[T], spec: Any, path: str = "") -> type[T]:
+def class_of[T](kind: type[T], spec: Any, path: str = "") -> type[T]:
     """The class that a spec names, for asking what it can do without building it."""
     with errors_placed_at(path):
         return _named_class(kind, spec, path).cls

@@ -5,14 +5,14 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from mc_plugins.config.overrides import apply_overrides
 from mc_plugins.errors import ConfigError, near_miss
 from mc_plugins.sources.locations import CONFIGS, local_path
 from mc_plugins.types import Json
 
-Overrides: TypeAlias = str | Mapping[str, Any] | Sequence[str | Mapping[str, Any]] | None
+type Overrides = str | Mapping[str, Any] | Sequence[str | Mapping[str, Any]] | None
 """Jsonnet text or a dict, or several of them to apply in order."""
 
 

@@ -1,13 +1,11 @@
 """Names for parts, so that a config can ask for them."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 from mc_plugins.config.allennlp import advice_on_type
 from mc_plugins.config.plugins import load_installed_plugins
 from mc_plugins.errors import ConfigError, near_miss
-
-Part = TypeVar("Part", bound=type)
 
 
 class Registrable:
@@ -31,7 +29,7 @@ class Registrable:
             cls._kind = cls.__name__
 
     @classmethod
-    def register(cls, name: str, yields: bool = False) -> Callable[[Part], Part]:
+    def register[Part: type](cls, name: str, yields: bool = False) -> Callable[[Part], Part]:
         """A part that `yields` gives its name up to a plugin's, which may have had it first and be in saved models."""
 
         def add(part: Part) -> Part:

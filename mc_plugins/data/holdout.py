@@ -5,7 +5,7 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -15,7 +15,7 @@ from mc_plugins.types import Example
 
 logger = logging.getLogger(__name__)
 
-Parts: TypeAlias = tuple[list[Example], list[Example]]
+type Parts = tuple[list[Example], list[Example]]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """A question's texts, with what has been worked out about each kept for other questions and models."""
 
 import functools
-from typing import TypeAlias
 
 import numpy as np
 
@@ -42,7 +41,7 @@ class Passage:
         return [max(len(text.split()), len(text) // _MOST_CHARACTERS_A_WORD) for text in self.sentence_texts]
 
 
-KnownPassages: TypeAlias = dict[str, Passage]
+type KnownPassages = dict[str, Passage]
 
 
 def passages_of(question: Question, known: KnownPassages) -> dict[int, Passage]:

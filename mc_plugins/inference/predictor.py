@@ -5,7 +5,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -46,7 +46,7 @@ class Job:
         return [(self, at, window) for at, window in windows]
 
 
-Work: TypeAlias = Sequence[tuple[Job, int, Window]]
+type Work = Sequence[tuple[Job, int, Window]]
 """Windows, each with its job and the index of its passage."""
 
 

@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from mc_plugins.inference.passages import Passage
 from mc_plugins.scoring.settings import Decoding
 from mc_plugins.types import Array, Question, Window
 
-Windows: TypeAlias = list[tuple[int, Window]]
+type Windows = list[tuple[int, Window]]
 """Each with the index of its passage."""
 
 # Among fewer, how rare a word is says little.

@@ -1,7 +1,7 @@
 """From ids to vectors."""
 
 from collections.abc import Mapping
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import torch
 from overrides import override
@@ -18,7 +18,7 @@ from mc_plugins.nn.maps import offer_map
 from mc_plugins.nn.masking import in_compute_dtype, masked_softmax
 from mc_plugins.types import WordInputs
 
-Tensors: TypeAlias = Mapping[str, Tensor]
+type Tensors = Mapping[str, Tensor]
 
 
 class Embedded(NamedTuple):

@@ -21,7 +21,7 @@ def gru_scan(projected: Tensor, weight: Tensor, bias: Tensor, gate: Tensor | Non
     gate = torch.ones_like(projected[..., :1]) if gate is None else gate
     if torch.jit.is_tracing():  # type: ignore[attr-defined]
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            return torch.jit.script(plain_gru_scan)(projected, weight, bias, gate)
+            return torch.jit.script_if_tracing(plain_gru_scan)(projected, weight, bias, gate)
     with torch.autocast(projected.device.type, enabled=False):
         return _Scan.apply(projected, weight, bias, gate)
 

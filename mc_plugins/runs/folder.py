@@ -5,7 +5,6 @@ import dataclasses
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 from mc_plugins.archive import migrations
 from mc_plugins.archive.format import ARCHIVE_NAME, CONFIG, version_of
@@ -15,8 +14,6 @@ from mc_plugins.runs.metrics import EpochMetrics, RunMetrics
 from mc_plugins.runs.names import EPOCH_METRICS, EVALUATIONS, EVENTS, METRICS, RUN, WRITTEN_BY_A_RUN
 from mc_plugins.sources.files import file_checksum
 from mc_plugins.types import Json
-
-T = TypeVar("T")
 
 RESCORING = "rescoring"
 """The key under which a sweep notes what one of its evaluations was made from."""
@@ -114,7 +111,7 @@ class RunFolder:
             record, config = migration.run(record, config)
         return record, config
 
-    def _parsed(self, name: str, parse: Callable[[Json], T]) -> T:
+    def _parsed[T](self, name: str, parse: Callable[[Json], T]) -> T:
         try:
             return parse(self.read(name))
         except (KeyError, TypeError, AttributeError) as error:

@@ -4,13 +4,13 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 from mc_plugins.inference.passages import KnownPassages
 from mc_plugins.inference.predictor import Job, Predictor, read, take_work
 from mc_plugins.types import Prediction, Question, Window
 
-Conclusion: TypeAlias = Callable[[Predictor, list[Prediction]], Any]
+type Conclusion = Callable[[Predictor, list[Prediction]], Any]
 
 
 @dataclass(eq=False)

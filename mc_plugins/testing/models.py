@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from random import Random
 from typing import Any
 
 import torch
@@ -25,12 +26,14 @@ from mc_plugins.types import Example, Json
 _CPU = torch.device("cpu")
 _ON_TORCH: Json = {"device": "cpu", "backend": "torch"}
 
+# In a text that repeats itself, spans tie exactly, and a GPU's rounding would decide between them.
+_WORDS = ("The", "mill", "is", "old", "and", "a", "river", "was", "built", "in", "town", ".")
 ODD_TEXTS = (
     ("Who ran?", "Al ran."),
     ("?", "I am A."),
     ("What colour?", "Blue"),
     ("Where is the mill?", " \n\n  The 🏭 mill\tstands \r\n in   Łódź,  会議は大阪。"),
-    ("What is long?", "The mill is old. " * 80 + "x" * 40),
+    ("What is long?", " ".join([*Random(0).choices(_WORDS, k=400), "x" * 40])),
 )
 
 
@@ -78,7 +81,7 @@ def check_batch_independence(answerer: Answerer, tolerance: float = 1e-5) -> Non
         alone = answerer.answers(question, context, top_k=200)
         for rank, span in enumerate(prediction.spans):
             assert span.start is None or context[span.start : span.end] == span.answer, f"wrong offsets in {span}"
-            # Spans whose scores tie within rounding may swap places, and so may copies in a text that repeats itself.
+            # Spans whose scores tie within rounding may swap places.
             rivals = [each.answer for each in alone if abs(each.score - span.score) <= tolerance]
             is_same = abs(alone[rank].score - span.score) <= tolerance and span.answer in rivals
             assert is_same, f"{question!r} gets {span} in a batch but {alone[rank]} alone; does padding leak in?"

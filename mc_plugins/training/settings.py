@@ -71,6 +71,6 @@ class TrainerSettings:
     num_gradient_accumulation_steps: PositiveInt = 1
     train_sample: NonNegativeInt = 1000
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
-    compile: bool = False
+    compile: bool = True
     checkpoint_minutes: NonNegativeFloat = 3.0
     keep_checkpoints: Annotated[int, Field(ge=2)] = 2

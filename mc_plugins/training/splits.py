@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from mc_plugins.data.readers.labelled import checksum, read_dataset
 from mc_plugins.sources.downloads import locate
@@ -11,8 +11,6 @@ from mc_plugins.training.experiment import Experiment
 from mc_plugins.types import Example, Json
 
 logger = logging.getLogger(__name__)
-
-T = TypeVar("T")
 
 
 class Splits(NamedTuple):
@@ -67,7 +65,7 @@ def read_splits(experiment: Experiment) -> Splits:
     )
 
 
-def spread(items: Sequence[T], count: int) -> list[T]:
+def spread[T](items: Sequence[T], count: int) -> list[T]:
     """At most `count` of the items, evenly spaced."""
     count = min(count, len(items))
     return [items[index * len(items) // count] for index in range(count)]

@@ -11,9 +11,9 @@ PAPERS = sorted(path.relative_to(CONFIGS).as_posix() for path in CONFIGS.glob("p
 
 
 @pytest.mark.parametrize("name", PAPERS)
-def test_old_and_new_runs_of_a_papers_config_have_one_spec(name):
+def test_old_and_new_runs_of_a_papers_config_differ_in_the_step_alone(name):
     config = load_config(name)
-    assert list(differences(complete_spec(config), complete(Experiment, config))) == []
+    assert list(differences(complete_spec(config), complete(Experiment, config))) == [("trainer.compile", False, True)]
 
 
 def test_our_encoders_inside_a_plugins_part_get_their_defaults_too():

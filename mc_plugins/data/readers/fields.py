@@ -4,7 +4,7 @@ import functools
 import itertools
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 from mc_plugins.data.readers.values import (
     Uncomputed,
@@ -23,7 +23,7 @@ from mc_plugins.sources.limits import RECORD_SIZE
 from mc_plugins.sources.text_files import has_bad_bytes
 from mc_plugins.types import Answer, Json, Question
 
-Field: TypeAlias = Literal["id", "question", "context", "contexts", "answer", "answer_start", "is_impossible", "title"]
+Field = Literal["id", "question", "context", "contexts", "answer", "answer_start", "is_impossible", "title"]
 
 NAMES: dict[Field, tuple[str, ...]] = {
     "id": ("id", "qid", "question_id"),

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import regex
 
+from mc_plugins.data.text.bm25_library import import_bm25s
 from mc_plugins.data.text.normal_form import Normalized, normalize
 
 _WORD = regex.compile(r"\p{L}+")
@@ -60,10 +61,9 @@ def _in_usual_case(question: str, passages: Iterable[str]) -> str:
 
 def _spellings(passage: str) -> dict[str, str]:
     """By its lower case, how the passage writes each word. A capital that only opens a sentence says little."""
-    from bm25s.stopwords import STOPWORDS_EN_PLUS
-
     words = _WORD.findall(passage)
     spellings = {word.lower(): word for word in reversed(words)}
     openers = {word.lower() for word in _SENTENCE_START.findall(passage) if word.istitle()}
-    plain = openers.intersection(STOPWORDS_EN_PLUS) | {word for word in words if word.islower()}
+    plain = openers.intersection(import_bm25s().stopwords.STOPWORDS_EN_PLUS)
+    plain |= {word for word in words if word.islower()}
     return spellings | {word: word for word in plain}

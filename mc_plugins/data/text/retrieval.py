@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from mc_plugins.data.text.bm25_library import import_bm25s
 from mc_plugins.data.text.spelling import stem_of
 from mc_plugins.data.text.tokenizers import RegexTokenizer
 from mc_plugins.types import Array
@@ -11,12 +12,10 @@ from mc_plugins.types import Array
 
 class Retriever:
     def __init__(self, texts: Iterable[str]) -> None:
-        import bm25s
-
         self._stems: dict[str, str] = {}
         # The added term keeps bm25s from meeting a text, or a corpus, with none.
         corpus = [[*self._terms(text), " "] for text in texts]
-        self._index = bm25s.BM25()
+        self._index = import_bm25s().BM25()
         self._index.index(corpus, show_progress=False)
 
     def best(self, question: str, count: int) -> Array:

@@ -3,15 +3,12 @@
 import contextlib
 import json
 from collections.abc import Callable, Mapping
-from typing import TypeVar
 
 from mc_plugins.training.blame import blamed_on
 from mc_plugins.training.callbacks.callback import Callback
 from mc_plugins.training.metrics import Metric
 from mc_plugins.training.stateful import Stateful
 from mc_plugins.types import Json
-
-T = TypeVar("T")
 
 
 class Callbacks:
@@ -24,7 +21,7 @@ class Callbacks:
             **{f"metric {name}": metric for name, metric in metrics.items()},
         }
 
-    def call(self, hook: Callable[[Callback], T]) -> list[T]:
+    def call[T](self, hook: Callable[[Callback], T]) -> list[T]:
         results = []
         for name, callback in self._callbacks.items():
             with blamed_on(callback, name):

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -15,7 +15,7 @@ from mc_plugins.nn.masking import EXCLUDED
 from mc_plugins.training.samples import Sample
 from mc_plugins.types import Batch
 
-RowLosses: TypeAlias = Tensor | Mapping[str, Tensor]
+type RowLosses = Tensor | Mapping[str, Tensor]
 
 
 class Positions(NamedTuple):

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 import torch
 from overrides import override
@@ -18,7 +18,7 @@ from mc_plugins.errors import ConfigError
 from mc_plugins.nn import Embedder
 from mc_plugins.training.optimizers.muon import MatrixMuon
 
-ParameterGroup: TypeAlias = tuple[Annotated[list[Regex], Field(min_length=1)], dict[str, Any]]
+ParameterGroup = tuple[Annotated[list[Regex], Field(min_length=1)], dict[str, Any]]
 
 
 def trainable(model: nn.Module) -> list[nn.Parameter]:

@@ -14,10 +14,9 @@ logger = logging.getLogger(__name__)
 
 
 def tune(learner: Learner, collator: Collator, samples: Sequence[Sample]) -> Collator:
-    """Gives the learner CUDA graphs, or says why it cannot have them. Returns the collator that suits it then."""
+    """On a GPU, gives the learner CUDA graphs or says why it cannot. Returns the collator that suits it then."""
     recorder = graphs.recorder_for(learner.workers.device)
     if recorder is None:
-        logger.warning("trainer.compile needs a CUDA GPU; training with the plain step")
         return collator
     padded = dataclasses.replace(collator, padded=True)
     own_reason = why_not_capturable(learner.model, learner.add_gradients, padded, samples, recorder)

@@ -181,10 +181,9 @@ def test_a_plugin_is_captured_or_gets_the_plain_step_with_the_reason(
     assert json.loads((tmp_path / "run" / "run.json").read_text())["setup"]["step"] == ("plain" if reason else "tuned")
 
 
-def test_on_a_cpu_compile_says_that_it_needs_a_card_and_changes_nothing(tmp_path, mcrun):
-    result = mcrun("train", config_file(tmp_path, TUNED), "-s", tmp_path / "asked", "--device", "cpu")
-    mc_plugins.train(quick_config(), tmp_path / "plain", device="cpu")
-    assert "trainer.compile needs a CUDA GPU" in result.err
+def test_on_a_cpu_compile_changes_nothing(tmp_path):
+    mc_plugins.train(quick_config(TUNED), tmp_path / "asked", device="cpu")
+    mc_plugins.train(quick_config({"trainer.compile": False}), tmp_path / "plain", device="cpu")
     assert outcome(tmp_path / "asked") == outcome(tmp_path / "plain")
 
 
@@ -204,7 +203,7 @@ def test_a_failed_capture_is_one_message_and_leaves_the_best_weights(tmp_path, m
 
     emulate_graphs(monkeypatch)
     command = "train", config_file(tmp_path), "-s", tmp_path / "run", "--recover", "--device", "cpu"
-    mcrun(*command)
+    mcrun(*command, "-o", "{trainer: {compile: false}}")
     before = outcome(tmp_path / "run")[1]
     monkeypatch.setattr(EmulatedRecorder, "record", fail)
     assert message in mcrun(*command, "-o", "{trainer: {num_epochs: 5, compile: true}}").error

@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from mc_plugins.data.readers.tables import FORMULA_START
 from mc_plugins.data.readers.values import Typed, is_missing
@@ -15,7 +15,7 @@ from mc_plugins.errors import DataError, import_extra
 from mc_plugins.sources.files import replacing, write_bytes
 from mc_plugins.sources.text_files import SURROGATE
 
-Sheets: TypeAlias = dict[str, list[list[Any]]]
+type Sheets = dict[str, list[list[Any]]]
 
 _PLAIN_NUMBER = re.compile(r"-[$£€]?\d[\d,]*(\.\d+)?%?")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
