@@ -16,5 +16,5 @@ parts.experiment {
   ],
   data_loader+: { negatives: 0.15 },
   augmentations: parts.roughening,
-  trainer+: { num_epochs: 12, loss: parts.soft_targets },
+  trainer+: { num_epochs: 4, loss: parts.soft_targets },
 }
