@@ -1,11 +1,11 @@
-"""What `builtin` scores: on dev, on articles it never saw, on whole articles, in int8, and far from home."""
+"""What `builtin` scores: on dev, on articles it never saw, in int8, and far from home."""
 
 import os
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks.harness import DEV, TRAIN, record
+from benchmarks.harness import DEV, record
 from benchmarks.samples import on_whole_articles
 from mc_plugins import Example
 from mc_plugins.backends.allocator import keep_freed_memory
@@ -15,8 +15,9 @@ from mc_plugins.inference.saving import export_model
 from mc_plugins.scoring.metrics import averages
 from mc_plugins.scoring.settings import Scoring
 from mc_plugins.types import Json
+from recipe.data import squad_articles
 
-# Files in $MCRUN_DATA/formats, and the step between the questions used. Those that are not there are left out.
+# Files in $MCRUN_DATA/formats, and the step between the questions used.
 _ELSEWHERE = {
     "adversarial": ("adversarial_addonesent.hf.jsonl.gz", 1),
     "covid_qa": ("covidqa_200423.json.gz", 4),
@@ -39,19 +40,15 @@ def main() -> None:
     figures = {
         "dev": evaluation.metrics(),
         "dev_first_answer": averages(evaluation.scores(first_answer_only=True)),
-        "held_out_articles": scores(model, model.data.examples(TRAIN, holdout=True)),
-        "paragraph": averages(evaluation.scores()[::_WHOLE_ARTICLE_STEP]),
-        "whole_article": scores(model, articles),
+        "held_out_articles": scores(model, squad_articles()[1]),
         "whole_article_retrieve_3": scores(load_model("builtin", {"decoding.retrieve": 3}), articles),
     }
-    exports = {"dev_int8": (True, None), "dev_int8_tables": (False, "int8")}
-    for name, (int8, storage) in exports.items():
-        with tempfile.TemporaryDirectory() as folder:
-            export_model("builtin", Path(folder), int8, storage)
-            figures[name] = scores(load_model(folder), dev)
+    with tempfile.TemporaryDirectory() as folder:
+        export_model("builtin", Path(folder), int8=True)
+        figures["dev_int8"] = scores(load_model(folder), dev)
     for name, (file, step) in _ELSEWHERE.items():
-        if (path := Path(os.environ.get("MCRUN_DATA", ""), "formats", file)).exists():
-            figures[name] = scores(model, model.data.examples(str(path))[::step], by_character=name == "xquad_zh")
+        examples = model.data.examples(str(Path(os.environ["MCRUN_DATA"], "formats", file)))
+        figures[name] = scores(model, examples[::step], by_character=name == "xquad_zh")
     record("accuracy", figures)
 
 

@@ -13,7 +13,7 @@ from mc_plugins import Example
 from mc_plugins.data.readers.labelled import read_dataset
 from recipe.data import without_its_answer
 
-_QUESTIONS = {"nq_dev": 400, "nq_train_qed": 400, "quoref_dev": 150, "fairytaleqa": 250, "tweetqa": 100}
+_QUESTIONS = {"nq_dev": 600, "quoref_dev": 200, "fairytaleqa": 350, "tweetqa": 150}
 _LONG_TEXTS, _UNANSWERABLE = 200, 400
 _PASSAGES_IN_A_LONG_TEXT = 30
 _LONGEST_ANSWER_WORDS = 12

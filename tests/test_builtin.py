@@ -12,7 +12,7 @@ from mc_plugins.sources.locations import BUILTIN_MODEL
 
 def test_it_is_small_calibrated_of_the_current_format_and_never_abstains(builtin):
     decoding = builtin.predictor.decoding
-    assert BUILTIN_MODEL.stat().st_size <= 25_000_000
+    assert BUILTIN_MODEL.stat().st_size <= 15_000_000
     assert json.loads(read_members(BUILTIN_MODEL)["meta.json"])["format_version"] == FORMAT_VERSION
     assert dataclasses.astuple(decoding.calibration) != (1.0, 0.0)
     assert decoding.threshold is None
@@ -21,5 +21,5 @@ def test_it_is_small_calibrated_of_the_current_format_and_never_abstains(builtin
 def test_it_scores_on_dev_what_its_card_says(real_data):
     scores, reported = mc_plugins.evaluate("builtin", real_data("dev-v1.1.json.gz")), benchmark("accuracy")["dev"]
     assert (scores["total"], scores["already_seen"]) == (10_570, {})
-    assert scores["f1"] > 79
+    assert scores["f1"] > 81
     assert (scores["exact_match"], scores["f1"]) == pytest.approx((reported["exact_match"], reported["f1"]), abs=0.05)

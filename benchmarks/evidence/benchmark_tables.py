@@ -64,42 +64,4 @@ def ensemble() -> Cells:
     ]
 
 
-def builtin_scores() -> Cells:
-    names = {
-        "dev": "SQuAD 1.1 dev",
-        "dev_int8": "The same, exported in int8",
-        "dev_int8_tables": "The same, in fp32 with the word vectors stored in int8",
-        "dev_first_answer": "The same, against each question's first answer alone",
-        "held_out_articles": "Held-out training articles, which have one answer a question",
-        "paragraph": "Every 15th dev question, asked of its paragraph",
-        "whole_article": "The same, asked of its whole article",
-        "whole_article_retrieve_3": "The same, with `--retrieve 3`",
-        "adversarial": "Adversarial SQuAD (AddOneSent)",
-        "covid_qa": "Every 4th COVID-QA question, on whole research papers",
-        "xquad_de": "XQuAD German",
-        "xquad_zh": "XQuAD Chinese, scored by character",
-    }
-    scores = benchmark("accuracy")
-    rows = [[name, f"{scores[key]['total']:,}", em_f1(scores[key])] for key, name in names.items()]
-    return [["Data", "Questions", "EM / F1"], *rows]
-
-
-def builtin_coverage() -> Cells:
-    dev = benchmark("accuracy")["dev"]
-    rows = [[share, f"{scores['min_score']:.2f}", em_f1(scores)] for share, scores in dev["coverage"].items()]
-    return [["Most confident share of dev", "Lowest score", "EM / F1"], *rows]
-
-
-def builtin_calibration() -> Cells:
-    errors = benchmark("accuracy")["dev"]["calibration_error"]
-    return [["Against the first gold answer", "Against any gold answer"], [f"{error:.3f}" for error in errors.values()]]
-
-
-TABLES = {
-    table.__name__: table
-    for group in (
-        (memory_loop, scaling, serving, kills, forgetting, ensemble),
-        (builtin_scores, builtin_coverage, builtin_calibration),
-    )
-    for table in group
-}
+TABLES = {table.__name__: table for table in (memory_loop, scaling, serving, kills, forgetting, ensemble)}

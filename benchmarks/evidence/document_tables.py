@@ -1,6 +1,6 @@
 """The docs' tables on asking documents."""
 
-from benchmarks.evidence.stored import Cells, benchmark
+from benchmarks.evidence.stored import Cells, benchmark, em_f1
 from mc_plugins.types import Json
 
 
@@ -25,4 +25,18 @@ def documents_speed() -> Cells:
     ]
 
 
-TABLES = {table.__name__: table for table in (documents_speed,)}
+def documents_accuracy() -> Cells:
+    measured = benchmark("documents_accuracy")
+    rows = [[f"`{name}`", f"{measured[name]['total']:,}", em_f1(measured[name])] for name in ("builtin", "careful")]
+    return [["Model", "Questions", "EM / F1"], *rows]
+
+
+def document_formats() -> Cells:
+    measured = benchmark("document_formats")
+    rows = [["Format", "Paragraphs that come back word for word", "EM / F1 of `builtin`"]]
+    for suffix, name in {"txt": "Plain text", "pdf": "PDF", "docx": "Word", "html": "HTML"}.items():
+        rows.append([name, f"{measured[suffix]['paragraphs_word_for_word']:.1%}", em_f1(measured[suffix])])
+    return rows
+
+
+TABLES = {table.__name__: table for table in (documents_speed, documents_accuracy, document_formats)}

@@ -5,7 +5,14 @@
 
 import re
 
-from benchmarks.evidence import benchmark_tables, document_tables, run_tables, speed_tables, two_stage_tables
+from benchmarks.evidence import (
+    benchmark_tables,
+    builtin_tables,
+    document_tables,
+    run_tables,
+    speed_tables,
+    two_stage_tables,
+)
 from benchmarks.evidence.stored import RESULTS, RUNS, benchmark, machine, run
 from mc_plugins.errors import McError
 from mc_plugins.reports import plots
@@ -14,9 +21,8 @@ from mc_plugins.reports.tables import markdown_table
 from mc_plugins.sources.files import write_text
 
 _ROOT = RESULTS.parent
-_TABLES = (
-    benchmark_tables.TABLES | document_tables.TABLES | run_tables.TABLES | speed_tables.TABLES | two_stage_tables.TABLES
-)
+_MODULES = (benchmark_tables, builtin_tables, document_tables, run_tables, speed_tables, two_stage_tables)
+_TABLES = {name: table for module in _MODULES for name, table in module.TABLES.items()}
 _PLACE = re.compile(r"(<!-- (table|machine): (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 _PUBLISHED_BIDAF_F1 = 77.3
 _PEERS = {

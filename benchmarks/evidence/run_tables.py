@@ -126,6 +126,11 @@ def fast_epochs() -> Cells:
     return rows + [[str(each.epoch + 1), em_f1(each.validation), dev.get(each.epoch, "")] for each in folder.epochs()]
 
 
+def builtin_epochs() -> Cells:
+    rows = [[str(each.epoch + 1), em_f1(each.validation)] for each in run("builtin").epochs()]
+    return [["Epochs", "Held-out EM / F1"], *rows]
+
+
 def other_runs() -> Cells:
     covid = run("finetune", "trial_covidqa").metrics()
     interval = "95% interval {:.1f} to {:.1f}".format(*covid.test["f1_interval"])
@@ -144,7 +149,7 @@ TABLES = {
     table.__name__: table
     for group in (
         (paper2, drqa, precisions, paper1, baseline_changes, span_limits),
-        (fast_trials, recipe_trials, fast_epochs, other_runs),
+        (fast_trials, recipe_trials, fast_epochs, builtin_epochs, other_runs),
     )
     for table in group
 }

@@ -13,6 +13,7 @@ from mc_plugins.backends.network import Network
 from mc_plugins.backends.runtime import DEFAULT_BATCH_SIZE
 from mc_plugins.data import Featurizer
 from mc_plugins.data.features.batching import bounded_batches
+from mc_plugins.data.text.layout import stands_for_a_blank
 from mc_plugins.errors import DataError, McError
 from mc_plugins.inference.passages import KnownPassages, Passage, asked_of, passages_of
 from mc_plugins.inference.ranking import Ranking, Reading
@@ -185,7 +186,9 @@ class Predictor:
             start, end = job.passages[each.passage].normal.original(each.start, each.end)
             score = self.decoding.calibration(each.log_probability)
             answer = job.question.passages[each.passage][start:end]
-            spans.append(Span(answer, start, end, score, each.passage, self.decoding.is_found(each.logit)))
+            is_blank = self.decoding.respect_layout and stands_for_a_blank(texts[each.passage], each.start, each.end)
+            found = self.decoding.is_found(each.logit) and not is_blank
+            spans.append(Span(answer, start, end, score, each.passage, found))
         margin = ranked[0].logit
         given = self.decoding.settle(spans, margin, job.top_k)
         return Prediction(given, ranked[0].log_probability, margin, guesses=tuple(spans))

@@ -4,6 +4,7 @@ from samples import BRIDGE, write_lines
 
 import mc_plugins
 from mc_plugins import Answer, Example, Prediction, Span
+from mc_plugins.data.text.layout import stands_for_a_blank
 from mc_plugins.inference.evaluation import Evaluation
 from mc_plugins.scoring.settings import Decoding
 
@@ -17,6 +18,25 @@ def test_a_span_is_found_if_its_margin_reaches_the_threshold(builtin, mcrun, tmp
         changes = f"{{'decoding.found_threshold': {margin + shift}}}"
         (line,) = mcrun("predict", "builtin", file, "--top-k", 2, "-o", changes).lines
         assert (line["answer"], [each["found"] for each in line["answers"]]) == ("1932", found)
+
+
+@pytest.mark.parametrize("blank", ["", " "])
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_a_blank_field_is_not_found_and_one_filled_in_below_its_label_is(builtin, blank, ending):
+    def guarantor(value):
+        lines = ["Tenant: Ada Byrne", f"Guarantor:{value}", "Landlord: Tom Beck", "Rent: $900"]
+        return builtin.answer("Who is the guarantor?", ending.join(lines))
+
+    assert not guarantor(blank).found
+    filled = guarantor(f"{ending}Eva Lund")
+    assert (filled.answer, filled.found) == ("Eva Lund", True)
+
+
+@pytest.mark.parametrize("span", ["______", "....", "Rent: $900"])
+def test_a_line_to_write_on_and_the_field_after_it_stand_for_a_blank(span):
+    form = "Guarantor: ______\nRent: $900\nSigned: ...."
+    assert stands_for_a_blank(form, form.index(span), form.index(span) + len(span))
+    assert not stands_for_a_blank(form, form.index("$900"), form.index("\nSigned"))
 
 
 def test_an_abstention_is_not_found_and_the_pipeline_call_keeps_its_four_keys():

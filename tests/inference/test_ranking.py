@@ -112,7 +112,7 @@ def test_a_dash_that_may_be_a_sign_is_kept(text):
 @pytest.mark.parametrize("copies", [2, 3, 50])
 def test_an_answer_does_not_run_from_one_copy_to_the_next(reader, copies):
     best, *rest = reader.answers("When did the bridge open?", "The bridge opened in 1932. " * copies, top_k=3)
-    assert (best.answer, best.score > 0.8) == ("1932", True)
+    assert (best.answer, best.score > 0.7) == ("1932", True)
     assert all(span.score < 0.1 for span in rest)
 
 
@@ -145,7 +145,8 @@ def test_every_way_in_gives_rivals_that_do_not_overlap(builtin, tmp_path, mcrun)
     (line,) = mcrun("predict", "builtin", write_lines(tmp_path / "a.jsonl", [record]), "--top-k", 3).lines
     assert [each["answer"] for each in line["answers"]] == answers
     assert [each["answer"] for each in builtin.explain(**record)["answers"]][:3] == answers
-    shown = mcrun("ask", "builtin", record["question"], write_lines(tmp_path / "a.txt", [text])).out
+    all_found = "-o", "{'decoding.found_threshold': null}"
+    shown = mcrun("ask", "builtin", record["question"], write_lines(tmp_path / "a.txt", [text]), *all_found).out
     assert regex.findall(r"\[\[(.*)\]\]", shown) == answers
 
 

@@ -1,3 +1,4 @@
+import dataclasses
 import shutil
 
 import pytest
@@ -6,10 +7,13 @@ from samples import BRIDGE, learner_for, quick_config, write_lines
 
 import mc_plugins
 from mc_plugins import testing
+from mc_plugins.archive import Archive
 from mc_plugins.config.jsonnet import load_config
 from mc_plugins.data.readers.labelled import read_dataset
 from mc_plugins.runs.folder import RunFolder
+from mc_plugins.sources.locations import BUILTIN_MODEL
 from mc_plugins.training.experiment import Experiment
+from mc_plugins.training.finetuning import finetuning_config
 from mc_plugins.training.splits import read_splits
 
 
@@ -57,6 +61,12 @@ def test_calibrate_stores_its_fit_and_changes_no_answer(tiny_run, tmp_path, mcru
 
 
 def test_the_headline_is_from_questions_that_chose_nothing(tmp_path, mcrun):
+    """The model that it starts from marks every span as found, so that it has something to learn."""
+    start = tmp_path / "start.tar.gz"
+    archive = Archive.read(BUILTIN_MODEL)
+    decoding = archive.spec["decoding"] | {"found_threshold": None}
+    dataclasses.replace(archive, spec=archive.spec | {"decoding": decoding}).write(start)
+
     def record(n):
         said = {"context": f"Mill {n} opened in {1700 + n}.", "answers": [str(1700 + n)]}
         return {"question": f"When did mill {n} open?"} | (
@@ -64,12 +74,12 @@ def test_the_headline_is_from_questions_that_chose_nothing(tmp_path, mcrun):
         )
 
     data, run = write_lines(tmp_path / "a.jsonl", map(record, range(160))), tmp_path / "run"
-    result = mcrun("finetune", "builtin", data, "-s", run, "-o", "{'trainer.num_epochs': 1}", "--device", "cpu")
+    result = mcrun("finetune", start, data, "-s", run, "-o", "{'trainer.num_epochs': 1}", "--device", "cpu")
     test, splits = result.json["test"], read_splits(Experiment.from_config(RunFolder(run).read("config.json")))
     examples = splits.train + splits.validation + splits.test
     assert len({each.context for each in examples}) == len(examples) == 160
     held = write_lines(tmp_path / "test.jsonl", [record(each.id - 1) for each in splits.test])
-    after, before = (mc_plugins.evaluate(model, held, device="cpu") for model in (run, "builtin"))
+    after, before = (mc_plugins.evaluate(model, held, device="cpu") for model in (run, start))
     assert (test["total"], test["f1"], after["already_seen"]) == (32, after["f1"], {})
     assert test["initial_f1"] == pytest.approx(before["f1"])
     assert test["always_abstaining_f1"] == 100 * after["unanswerable"]["total"] / 32
@@ -132,3 +142,21 @@ def test_one_document_can_be_finetuned_on(tiny_run, tmp_path):
         tmp_path / "a.jsonl", [{"question": f"{word}?", "context": BRIDGE, "answer": word} for word in BRIDGE.split()]
     )
     assert mc_plugins.finetune(tiny_run, data, tmp_path / "run")["initial_validation_total"] == 3
+
+
+@pytest.mark.parametrize(("answer", "respects"), [("Ada Lin", True), ("Ada Lin\nRent: $900", False)])
+def test_answers_across_fields_turn_respect_layout_off(tmp_path, answer, respects):
+    record = {"question": "Who rents it?", "context": "Tenant: Ada Lin\nRent: $900\nFloor: 2", "answer": answer}
+    config = finetuning_config("builtin", str(write_lines(tmp_path / "a.jsonl", [record])), [])
+    assert config["decoding"]["respect_layout"] == respects
+
+
+def test_the_score_before_counts_what_the_model_did_not_find_as_no_answer(tmp_path):
+    records = [
+        {"question": "Who won the cup?", "context": f"{BRIDGE} Pier {n} is old.", "answers": []} for n in range(4)
+    ]
+    asked = write_lines(tmp_path / "asked.jsonl", records)
+    data = write_lines(tmp_path / "a.jsonl", [{"question": "When?", "context": BRIDGE, "answer": "1932"}, *records])
+    overrides = {"validation_data_path": asked, "trainer.num_epochs": 1}
+    assert mc_plugins.evaluate("builtin", asked)["f1"] == 0
+    assert mc_plugins.finetune("builtin", data, tmp_path / "run", overrides=overrides)["initial_validation_f1"] == 100

@@ -53,6 +53,8 @@ _SEPARATOR = re.compile(r"[|│]|(?<!:)(?<!:\t)\t")
 _GAP = re.compile(r"(?<![ :]) {2,}")
 _END_OF_PROSE = re.compile(r"""[.!?:]["'”’)\]]*$""")
 _WORD = re.compile(r"\S+")
+_PLACEHOLDER = re.compile(r"[_.…\s]+")
+_AFTER_A_BLANK_FIELD = re.compile(r":[*_.…\s]*[\n\r][ \t]*$")
 
 _NARROWEST_WRAP, _WIDEST_WRAP = 30, 160
 _LONGEST_SHORT_LINE = 32
@@ -61,6 +63,7 @@ _FULL_SHARE = 0.8
 _FEWEST_WORDS_OF_A_WRAPPED_LINE = 4
 _SHARE_OF_FIELDS = 0.3
 _LONGEST_ENDING = 8
+_LONGEST_BLANK = 80
 _MOST_HEADING_WORDS, _MOST_HEADING_CHARACTERS = 12, 90
 _SHORTEST_LONE_PARAGRAPH = 160
 
@@ -99,6 +102,14 @@ def borders_of(text: str) -> list[int]:
         borders.update(cell.start for cell in line.cells)
         before = line
     return sorted(borders)
+
+
+def stands_for_a_blank(text: str, start: int, end: int) -> bool:
+    """Whether a span is what follows a label with no value: a line to write on, or the next field with its label."""
+    if _PLACEHOLDER.fullmatch(text, start, end):
+        return True
+    after_blank = _AFTER_A_BLANK_FIELD.search(text, max(0, start - _LONGEST_BLANK), start)
+    return bool(after_blank and _LABEL.match(text, start, end))
 
 
 def _blocks(text: str) -> Iterator[list[tuple[int, int]]]:
