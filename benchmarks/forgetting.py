@@ -19,6 +19,20 @@ _QUESTIONS = {
     "Issued": "When was it issued?",
     "Due": "When is it due?",
 }
+# `builtin` reads these forms without a mistake if their labels are English.
+_LABELS = {
+    "Supplier": "Lieferant",
+    "Customer": "Kunde",
+    "Contact": "Ansprechpartner",
+    "Issued": "Ausgestellt",
+    "Due": "Zahlbar",
+    "Tax": "Steuer",
+    "Total": "Summe",
+    "Plan": "Tarif",
+    "Branch": "Filiale",
+    "Status": "Zustand",
+    "Account": "Konto",
+}
 _CHOICES = {
     "Plan": ("basic", "gold", "family plus", "student"),
     "Branch": ("Oslo", "Cape Town", "Lima", "Graz", "Pune"),
@@ -27,7 +41,7 @@ _CHOICES = {
 
 
 def write_forms(path: Path, seed: int, forms: int = _FORMS) -> Path:
-    """Five questions on each `Key: value` form. Every name and figure is made up."""
+    """Five English questions on each form, whose labels are German. Every name and figure is made up."""
     rng = random.Random(seed)
 
     def name() -> str:
@@ -45,7 +59,7 @@ def write_forms(path: Path, seed: int, forms: int = _FORMS) -> Path:
             values |= {key: rng.choice(choices) for key, choices in _CHOICES.items()}
             values["Account"] = str(rng.randrange(10**7, 10**8))
             keys = rng.sample(list(values), 8)
-            form = "\n".join(f"{key}: {values[key]}" for key in keys)
+            form = "\n".join(f"{_LABELS[key]}: {values[key]}" for key in keys)
             for key in rng.sample(keys, 5):
                 table.writerow([_QUESTIONS.get(key, f"What is the {key.lower()}?"), form, values[key]])
     return path

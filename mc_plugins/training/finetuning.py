@@ -69,7 +69,8 @@ def fitted_config(
         "data_loader": {"batch_size": 16, "negatives": 2.0 if has_long_passages else 0.25},
         "trainer": {
             "num_epochs": 8 if is_small else 3,
-            "patience": 3 if validates else None,
+            # On few questions the validation score moves by chance, and would stop a run that is still learning.
+            "patience": 3 if validates and len(examples) >= _MANY_QUESTIONS else None,
             "optimizer": {"type": "adam", "lr": 1e-3 if is_small else 3e-5},
             "learning_rate_scheduler": {"type": "linear", "warmup": 0.1},
             "pull_to_initial": _PULL if is_small else 0.0,

@@ -105,8 +105,15 @@ def test_finetuning_on_forms_keeps_most_of_what_builtin_knew(real_data, tmp_path
 
     dev = write_squad(tmp_path / "dev.json", read_dataset(real_data("dev-v1.1.json.gz")).examples[::20])
     mc_plugins.finetune("builtin", write_forms(tmp_path / "a.csv", 0), tmp_path / "run", device="cpu")
-    assert mc_plugins.evaluate(tmp_path / "run", dev)["f1"] > mc_plugins.evaluate("builtin", dev)["f1"] - 6
-    assert mc_plugins.evaluate(tmp_path / "run", write_forms(tmp_path / "b.csv", 1))["f1"] > 90
+    assert mc_plugins.evaluate(tmp_path / "run", dev)["f1"] > mc_plugins.evaluate("builtin", dev)["f1"] - 2
+    new = write_forms(tmp_path / "b.csv", 1)
+    assert mc_plugins.evaluate(tmp_path / "run", new)["f1"] > mc_plugins.evaluate("builtin", new)["f1"] + 15
+
+
+@pytest.mark.parametrize(("questions", "patience"), [(150, None), (2000, 3)])
+def test_only_many_questions_can_stop_a_finetuning_early(tiny_run, tmp_path, questions, patience):
+    config = finetuning_config(str(tiny_run), str(mills(tmp_path / "a.jsonl", range(questions))), [])
+    assert config["trainer"]["patience"] == patience
 
 
 def test_a_resumed_finetuning_keeps_the_config_that_it_began_with(tiny_run, tmp_path):
