@@ -39,8 +39,9 @@ def builtin_scores() -> Cells:
 
 def builtin_real_use() -> Cells:
     rows = [["Measure", "After the first stage", "`builtin`"]]
+    models = [benchmark("real_use_first_stage"), benchmark("real_use")]
     for name, path in _REAL_USE.items():
-        figures = [benchmark("real_use_first_stage"), benchmark("real_use")]
+        figures = models
         for key in path:
             figures = [each[key] for each in figures]
         rows.append([name, *(f"{each:.1f}" for each in figures)])

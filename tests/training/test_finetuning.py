@@ -60,12 +60,11 @@ def test_calibrate_stores_its_fit_and_changes_no_answer(tiny_run, tmp_path, mcru
     assert after["f1"] == mc_plugins.evaluate(tiny_run, "bundled://quickstart_dev.json")["f1"]
 
 
-def test_the_headline_is_from_questions_that_chose_nothing(tmp_path, mcrun):
+def test_the_headline_is_from_questions_that_chose_nothing(builtin, tmp_path, mcrun):
     """The model that it starts from marks every span as found, so that it has something to learn."""
     start = tmp_path / "start.tar.gz"
-    archive = Archive.read(BUILTIN_MODEL)
-    decoding = archive.spec["decoding"] | {"found_threshold": None}
-    dataclasses.replace(archive, spec=archive.spec | {"decoding": decoding}).write(start)
+    decoding = dataclasses.replace(builtin.predictor.decoding, found_threshold=None)
+    Archive.read(BUILTIN_MODEL).with_decoding(decoding).write(start)
 
     def record(n):
         said = {"context": f"Mill {n} opened in {1700 + n}.", "answers": [str(1700 + n)]}
