@@ -23,7 +23,7 @@ from mc_plugins.scoring.settings import Scoring
 from mc_plugins.types import Array, Batch, Json
 
 _TRUSTS = {"trust": (0.4, 0.5, 0.6, 0.7, 0.8, None)}
-_ON_PARAGRAPHS = {"min_chance": (0.2, 0.1, 0.05, 0.02), "weight": (0.0, 0.2, 0.3, 0.4, 0.6)}
+_ON_PARAGRAPHS = {"min_chance": (0.1, 0.05, 0.02, 0.01), "weight": (0.0, 0.2, 0.3, 0.4, 0.6)}
 _ON_LONG_TEXTS = {"min_share": (0.0, 0.04, 0.08), "max_words": (130, 250)}
 _THRESHOLDS = (-4.0, -2.0, 0.0, 2.0, 4.0)
 

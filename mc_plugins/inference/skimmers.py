@@ -59,7 +59,7 @@ class ModelSkimmer(Skimmer):
         self,
         model: str = "builtin",
         weight: NonNegativeFloat = 0.3,
-        min_chance: Probability = 0.05,
+        min_chance: Probability = 0.02,
         min_words: NonNegativeInt = 0,
         min_share: Probability = 0.08,
         max_words: PositiveInt = 250,
