@@ -44,6 +44,8 @@ def _padding_fault(model: Model, collator: Collator, samples: Sequence[Sample]) 
     plain = np.stack(network(batch))
     try:
         padded = np.stack(network(featurizer.padded(batch)))[:, :, : mask.shape[1]]
+    except torch.OutOfMemoryError:
+        raise
     except (RuntimeError, ValueError, IndexError) as error:
         return f"{_culprit(model, error)} fails on a padded batch ({first_line(error)})"
     is_same = np.allclose(padded[:, mask], plain[:, mask], _TOLERANCE, _TOLERANCE)
@@ -62,6 +64,8 @@ def _replay_fault(
     try:
         with recorder.forbidding_waits():
             work(inputs)
+    except torch.OutOfMemoryError:
+        raise
     except RuntimeError as error:
         return f"{_culprit(model, error)} waits for the card, as .item() or a shape that depends on values does"
     if _host_generators(device) != draws:

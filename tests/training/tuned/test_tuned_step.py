@@ -14,6 +14,7 @@ from samples import config_file, gradient, learner_for, quick_config, tiny_bert,
 import mc_plugins
 from benchmarks.run_outcome import outcome
 from mc_plugins import testing
+from mc_plugins.data.features.words import WordFeaturizer
 from mc_plugins.data.readers.labelled import read_dataset
 from mc_plugins.inference.teaching import teach
 from mc_plugins.nn import Seq2SeqEncoder
@@ -209,6 +210,18 @@ def test_a_failed_capture_is_one_message_and_leaves_the_best_weights(tmp_path, m
     assert message in mcrun(*command, "-o", "{trainer: {num_epochs: 5, compile: true}}").error
     assert outcome(tmp_path / "run")[1] == before
     assert mcrun(*command, "-o", "{trainer: {num_epochs: 5, compile: false}}").json["finished"]
+
+
+@pytest.mark.parametrize(("owner", "name"), [(WordFeaturizer, "padded"), (EmulatedRecorder, "forbidding_waits")])
+def test_memory_that_runs_out_in_the_trial_is_not_blamed_on_the_model(tmp_path, monkeypatch, mcrun, owner, name):
+    def fail(*_):
+        raise torch.OutOfMemoryError("CUDA out of memory")
+
+    emulate_graphs(monkeypatch)
+    monkeypatch.setattr(owner, name, fail)
+    result = mcrun("train", config_file(tmp_path, TUNED), "-s", tmp_path / "run", "--device", "cpu")
+    assert "the device is out of memory" in result.error
+    assert "cannot be captured" not in result.err
 
 
 def test_steps_come_in_order_when_a_helper_is_killed():
