@@ -43,10 +43,16 @@ def test_the_highlight_is_right_after_emoji_and_markup_stays_text(page, url):
     expect(page.locator("mark")).to_have_text("1932")
     assert page.locator("#answers .passage").text_content() == page.locator("#maps .passage").text_content() == context
     assert page.locator("#results img, #results script").count() == 0
-    rival = page.locator(".rivals button").nth(1)
-    rival.click()
-    assert rival.text_content().startswith(page.locator("mark").text_content() + " ")
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_only_runners_up_with_a_chance_are_offered(page, url):
+    page.goto(url)
+    ask(page, "The ferry stops at Gull Island. The ferry stops at Norvik.", "Where does the ferry stop?")
+    rivals = page.locator(".rivals button")
+    expect(rivals).to_have_count(2)
+    rivals.nth(1).click()
+    assert rivals.nth(1).text_content().startswith(page.locator("mark").text_content() + " ")
 
 
 def test_an_example_is_reached_by_keyboard(page, url):

@@ -2,6 +2,7 @@
 // Draws answers. Text reaches the page only through text nodes, so it can never become markup.
 
 const SURROUNDINGS = 3000;
+const LEAST_SHARE_OF_BEST = 0.05;  // Below this, a runner-up is mostly a scrap such as "the".
 
 function element(tag, attributes, ...children) {
   const node = document.createElement(tag);
@@ -36,7 +37,8 @@ function verdict(best, place) {
 }
 
 function answerView(explanation, placeAt) {
-  const passage = slicer(explanation.context), answers = explanation.answers.filter((answer) => answer.start !== null);
+  const passage = slicer(explanation.context), spans = explanation.answers.filter((answer) => answer.start !== null);
+  const answers = spans.filter((answer) => answer.score >= LEAST_SHARE_OF_BEST * spans[0].score);
   const view = element("div", { class: "passage scroll", tabindex: 0, role: "group", "aria-label": "The passage" });
   const buttons = answers.map((answer) => element("button", { type: "button" }, answer.answer, " ", element("span", { class: "faint" }, scoreText(answer))));
   function choose(index) {
