@@ -33,7 +33,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/lint-imports
 
 test-gpu: $(GPU_READY)
-	$(GPU_PYTHON) -m pytest tests/test_gpu.py tests/nn/test_lstm_scan.py tests/training/tuned $(ARGS)
+	$(GPU_PYTHON) -m pytest tests/test_gpu.py tests/training/tuned $(ARGS)
 
 bench: $(VENV)/.installed-dev .venv-allennlp/.installed
 	$(BIN)/python -m benchmarks.interfaces

@@ -14,7 +14,7 @@ parts.experiment {
     parts.file('all/ropes', 0.05),
     parts.file('all/cuad_windows', 0.3),
   ],
-  data_loader+: { batch_size: 128, negatives: 0.15 },
+  data_loader+: { negatives: 0.15 },
   augmentations: parts.roughening,
-  trainer+: { num_epochs: 24, loss: parts.soft_targets },
+  trainer+: { num_epochs: 4, loss: parts.soft_targets },
 }

@@ -47,13 +47,13 @@ def test_the_tuned_step_follows_the_plain_one_in_half_precision(name, precision)
 
 
 @needs_cuda
-@pytest.mark.parametrize(("name", "expected"), [("gated_bidaf", "_Scan"), ("gru_baseline", "aten::_cudnn_rnn")])
-def test_recurrent_layers_run_in_fused_kernels_under_bf16(name, expected):
+@pytest.mark.parametrize("name", ["gated_bidaf", "gru_baseline"])
+def test_recurrent_layers_run_in_cudnn_under_bf16(name):
     learner, samples = learner_for(config(name), "bf16", "cuda")
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
         learner.step_on_samples(samples[:8], 0, 1)
     kernels = {event.name for event in profile.events()}
-    assert expected in kernels
+    assert "aten::_cudnn_rnn" in kernels
     assert not any("_cell" in kernel for kernel in kernels)
 
 

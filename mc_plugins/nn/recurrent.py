@@ -1,7 +1,7 @@
 """LSTMs and GRUs on dense batches.
 
 Each direction is a dense one-way call: on a CPU, packed sequences miss the fused LSTM kernel and make the
-backward pass several times slower. On a GPU, `lstm_scan` takes the LSTMs that it can.
+backward pass several times slower.
 """
 
 from typing import Any
@@ -14,7 +14,6 @@ from torch.nn import functional
 
 from mc_plugins.nn.encoder import Query, Seq2SeqEncoder, second_half
 from mc_plugins.nn.gru_scan import gru_scan
-from mc_plugins.nn.lstm_scan import can_scan, lstm_scan
 from mc_plugins.nn.masking import Reversal, in_compute_dtype
 
 
@@ -70,13 +69,6 @@ class Lstm(Recurrent):
         super().__init__(nn.LSTM, input_dim, hidden_size, bidirectional)
         for rnn in self.directions:
             nn.init.constant_(rnn.bias_ih_l0[hidden_size : 2 * hidden_size], forget_bias)
-
-    @override
-    def forward(self, x: Tensor, mask: Tensor, query: Query) -> Tensor:
-        x = in_compute_dtype(x)
-        if can_scan(x, self.directions[0].hidden_size):
-            return lstm_scan(x, mask, self.directions)
-        return super().forward(x, mask, query)
 
 
 @Seq2SeqEncoder.register("gru")
