@@ -63,7 +63,7 @@ class ModelSkimmer(Skimmer):
         min_words: NonNegativeInt = 0,
         min_share: Probability = 0.08,
         max_words: PositiveInt = 250,
-        trust: Probability | None = 0.5,
+        trust: Probability | None = 0.6,
     ) -> None:
         self.model = model
         self.weight = weight
