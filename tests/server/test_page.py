@@ -48,7 +48,7 @@ def test_the_highlight_is_right_after_emoji_and_markup_stays_text(page, url):
 
 def test_only_runners_up_with_a_chance_are_offered(page, url):
     page.goto(url)
-    ask(page, "The ferry stops at Gull Island. The ferry stops at Norvik.", "Where does the ferry stop?")
+    ask(page, "🌉👩‍🚀\nThe ferry stops at Gull Island. The ferry stops at Norvik.", "Where does the ferry stop?")
     rivals = page.locator(".rivals button")
     expect(rivals).to_have_count(2)
     rivals.nth(1).click()
