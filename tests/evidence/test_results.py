@@ -29,7 +29,9 @@ def test_a_runs_spans_score_what_is_reported(name, real_data):
     answers = [example.context[start:end] for example, (start, end) in zip(dev, spans, strict=True)]
     scores = averages(score_answers(dev, answers))
     reported = vars(run.metrics().best_validation) if validates_on_dev(run) else run.read(DEV_SCORES)
-    assert (scores["exact_match"], scores["f1"]) == (reported["exact_match"], reported["f1"])
+    for metric in ("exact_match", "f1"):
+        # Python versions round a sum's last digits differently.
+        assert scores[metric] == pytest.approx(reported[metric], abs=1e-9)
 
 
 @pytest.mark.parametrize("name", having("evaluations/dev_M10.json"))
