@@ -48,6 +48,16 @@ def precisions() -> Cells:
     return [["Epochs", "bf16", "fp32"], *rows]
 
 
+def gate_by_epoch() -> Cells:
+    """Dev scores without and with the gate, for the epochs that both runs have."""
+    rows = [["Epochs", "`bidaf`", "`gated_bidaf`", "F1 gained by the gate"]]
+    pairs = zip(run("bidaf", "trial_fp32").epochs(), run("gated_bidaf", "trial_fp32").epochs(), strict=False)
+    for plain, gated in pairs:
+        gain = gated.validation.f1 - plain.validation.f1
+        rows.append([str(plain.epoch + 1), em_f1(plain.validation), em_f1(gated.validation), f"{gain:+.2f}"])
+    return rows
+
+
 def paper1() -> Cells:
     published = {
         "gru_baseline": ("GRU baseline", "32.25 / 44.73"),
@@ -148,7 +158,7 @@ def other_runs() -> Cells:
 TABLES = {
     table.__name__: table
     for group in (
-        (paper2, drqa, precisions, paper1, baseline_changes, span_limits),
+        (paper2, gate_by_epoch, drqa, precisions, paper1, baseline_changes, span_limits),
         (fast_trials, recipe_trials, fast_epochs, builtin_epochs, other_runs),
     )
     for table in group
