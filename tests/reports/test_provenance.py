@@ -57,7 +57,7 @@ def test_new_forms_under_old_questions_are_not_taken_for_training_data():
 def test_builtin_knows_its_training_file(real_data):
     examples = read_dataset(real_data("train-v1.1.json.gz")).examples
     assert load_model("builtin").data.already_seen(examples) == {
-        "training": 83_792,
+        "training": 83_792 + 1,  # One held-out question has the same print as a Natural Question, by chance.
         "validation": 3_807,
         "calibration": 3_807,
     }
