@@ -19,7 +19,7 @@ from mc_plugins.inference.loading import LoadedModel, load_on_torch
 from mc_plugins.nn import Query
 from mc_plugins.nn.gates import QuestionGate
 from mc_plugins.scoring.metrics import averages
-from mc_plugins.scoring.significance import paired_bootstrap
+from mc_plugins.scoring.significance import paired_gains
 from mc_plugins.types import Example, Json
 
 
@@ -51,7 +51,6 @@ def measure_gate(model: LoadedModel, examples: Sequence[Example]) -> Json:
     with gates[0].register_forward_pre_hook(swap):
         swapped = run_evaluation(model.predictor, examples, model.scoring).scores()
     by_feature = swap.moved / swap.tokens
-    losses = [100 * (one.f1 - other.f1) for one, other in zip(own, swapped, strict=True)]
     return {
         "change_with_the_question": {
             "mean": float(by_feature.mean()),
@@ -61,7 +60,7 @@ def measure_gate(model: LoadedModel, examples: Sequence[Example]) -> Json:
         "change_between_neighbouring_tokens": float(swap.spread.mean()) / swap.tokens,
         "own_summaries": averages(own),
         "swapped_summaries": averages(swapped),
-        "f1_lost": paired_bootstrap(losses, [example.context for example in examples])._asdict(),
+        "f1_lost": paired_gains(swapped, own, [example.context for example in examples])["f1"]._asdict(),
     }
 
 

@@ -11,7 +11,7 @@ from mc_plugins.reports.run_results import grouped_results
 from mc_plugins.reports.runs import find_runs
 from mc_plugins.reports.tables import Table
 from mc_plugins.scoring.metrics import averages, score_answers
-from mc_plugins.scoring.significance import paired_bootstrap, welch
+from mc_plugins.scoring.significance import paired_gains, welch
 from mc_plugins.types import Example, Json
 
 _MEASURES = {"exact_match": "EM", "f1": "F1"}
@@ -79,11 +79,11 @@ def compare_predictions(
     answers = [read_predictions(path, examples, reader) for path in (first, second)]
     old, new = (score_answers(examples, each, by_character) for each in answers)
     passages = [example.context for example in examples]
+    gains = paired_gains(old, new, passages)
     records, cells = [], [["", first.name, second.name, "diff", "95% interval", "p"]]
     for measure, label in _MEASURES.items():
-        gains = [100 * (getattr(b, measure) - getattr(a, measure)) for a, b in zip(old, new, strict=True)]
         record = {"measure": measure, "first": averages(old)[measure], "second": averages(new)[measure]}
-        record |= paired_bootstrap(gains, passages)._asdict()
+        record |= gains[measure]._asdict()
         records.append(record)
         means = [f"{record[key]:.2f}" for key in ("first", "second")]
         cells.append([label, *means, f"{record['difference']:+.2f}", _interval(record), f"{record['p']:.3g}"])

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mc_plugins.errors import import_extra
+from mc_plugins.scoring.metrics import Scores
 
 _Z = 1.96
 
@@ -51,6 +52,16 @@ def paired_bootstrap(differences: Sequence[float], groups: Sequence[str], resamp
     tail = min(int((means <= 0).sum()), int((means >= 0).sum()))
     low, high = np.percentile(means, [2.5, 97.5]).tolist()
     return Bootstrap(float(sums.sum() / sizes.sum()), min(1.0, 2 * (tail + 1) / (resamples + 1)), low, high)
+
+
+def paired_gains(first: Sequence[Scores], second: Sequence[Scores], passages: Sequence[str]) -> dict[str, Bootstrap]:
+    """For each measure, the points from 0 to 100 that the second scores gain over the first."""
+    gains = {}
+    for measure in Scores._fields:
+        pairs = zip(first, second, strict=True)
+        differences = [100 * (getattr(new, measure) - getattr(old, measure)) for old, new in pairs]
+        gains[measure] = paired_bootstrap(differences, passages)
+    return gains
 
 
 def score_interval(scores: Sequence[float], groups: Sequence[str], count: int) -> tuple[float, float]:
