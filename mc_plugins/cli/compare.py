@@ -20,7 +20,8 @@ logger = logging.getLogger(__name__)
 def compare(
     paths: Annotated[list[Path], typer.Argument(help="Run folders, or folders of runs; or two predictions files.")],
     baseline: Annotated[
-        str | None, typer.Option(help="The row to test the others against. Default: the first.")
+        str | None,
+        typer.Option(help="The row to test the others against. Default: the one named baseline, or else the first."),
     ] = None,
     evaluation: Annotated[
         str | None, typer.Option(help="Compare the sweep's evaluations whose names match, such as 'dev*'.")

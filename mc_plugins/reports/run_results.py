@@ -36,10 +36,14 @@ def grouped_results(runs: Sequence[RunFolder], evaluation: str | None) -> tuple[
     notes = []
     first: tuple[Path, str] | None = None
     for run in runs:
-        results = _results(run, evaluation)
+        metrics = run.metrics()
+        if metrics is None or not metrics.finished:
+            notes.append(f"Left out {run.path}: it has not finished training.")
+            continue
+        results = _results(run, metrics, evaluation)
         if not results:
             lacks = f"evaluation of its own weights that matches '{evaluation}'" if evaluation else "validation scores"
-            notes.append(f"Left out {run.path}: it is unfinished or has no {lacks}.")
+            notes.append(f"Left out {run.path}: it has no {lacks}.")
         for result in results:
             first = first or (run.path, result.scored_on)
             if result.scored_on != first[1]:
@@ -79,10 +83,7 @@ def _namesake_notes(rows: dict[str, list[Result]]) -> Iterator[str]:
             yield f"'{row}' is a row of its own, since its config differs from that of '{first}': {listed(changes)}."
 
 
-def _results(run: RunFolder, evaluation: str | None) -> list[Result]:
-    metrics = run.metrics()
-    if metrics is None or not metrics.finished:
-        return []
+def _results(run: RunFolder, metrics: RunMetrics, evaluation: str | None) -> list[Result]:
     if evaluation is None:
         return [_validation_result(run, metrics, metrics.best_validation)] if metrics.best_validation else []
     # A run that kept its initial model has evaluations of that one, which may be of another architecture.

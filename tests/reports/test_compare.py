@@ -58,6 +58,13 @@ def test_unfinished_and_repeated_runs_are_left_out_aloud(runs, mcrun):
     assert sum("Left out" in note for note in result["notes"]) == 2
 
 
+def test_a_run_that_is_left_out_says_which_cause_applies(runs, mcrun):
+    unfinished = runs / "baseline" / "seed_7"
+    make_run(unfinished, "baseline", 7, 5, finished=False)
+    assert "it has not finished training." in mcrun("compare", unfinished).error
+    assert "it has no evaluation" in mcrun("compare", runs / "baseline" / "seed_0", "--evaluation", "dev").error
+
+
 def test_seeds_of_one_name_that_differ_in_their_config_say_how(runs, mcrun):
     make_run(runs / "baseline" / "seed_7", "changed", 7, 5)
     notes = " ".join(mcrun("compare", runs, "--format", "json").json["notes"])
