@@ -1,7 +1,9 @@
 """Copies a run's evidence, without its weights, into results/runs/CONFIG/seed_N."""
 
 import argparse
+import gzip
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks.evidence.stored import RUNS
@@ -15,6 +17,7 @@ from mc_plugins.runs.names import EVALUATIONS, RUN, VALIDATION_SPANS
 from mc_plugins.runs.spans import write_spans
 from mc_plugins.sources.files import write_bytes, write_json
 from mc_plugins.sources.locations import CONFIGS
+from mc_plugins.types import Example
 
 DEV = load_config("bidaf")["validation_data_path"]
 DEV_SPANS, DEV_SCORES = "dev_spans.json.gz", f"{EVALUATIONS}/dev.json"
@@ -58,6 +61,12 @@ def answer_dev(run: RunFolder, target: Path, device: str | None = None) -> None:
     write_spans(target / DEV_SPANS, [each.best for each in evaluation.predictions])
     origin = {"data_sha256": checksum(dev), "model_sha256": model_checksum(run.path)}
     write_json(target / DEV_SCORES, evaluation.metrics() | origin)
+
+
+def dev_answers(run: RunFolder, dev: Sequence[Example]) -> list[str]:
+    """The text of the spans in a run's collected evidence."""
+    spans = json.loads(gzip.decompress((run.path / DEV_SPANS).read_bytes()))
+    return [example.context[start:end] for example, (start, end) in zip(dev, spans, strict=True)]
 
 
 def main() -> None:

@@ -1,7 +1,10 @@
 """The docs' tables that come from the runs in results/."""
 
+from itertools import zip_longest
+
 from benchmarks.evidence.collect import DEV_SCORES
-from benchmarks.evidence.stored import Cells, em_f1, run
+from benchmarks.evidence.stored import Cells, benchmark, em_f1, run
+from mc_plugins.config.jsonnet import load_config
 from mc_plugins.runs.folder import RunFolder
 
 _BUDGET = ("Epochs trained", "Trained on")
@@ -23,16 +26,18 @@ def _dev_and_held_out(config: str) -> tuple[str, str]:
     return em_f1(run(config).read(DEV_SCORES)), _validation(run(config))
 
 
-def _budget(config: str) -> list[str]:
-    folder = run(config)
-    epochs = f"{len(folder.epochs())} of {folder.spec()['trainer']['num_epochs']}"
+def _budget(config: str, folder: RunFolder) -> list[str]:
+    epochs = f"{len(folder.epochs())} of {load_config(config)['trainer']['num_epochs']}"
     return [epochs, "{hardware}, {precision}".format_map(folder.record().setup)]
 
 
 def paper2() -> Cells:
-    published = {"gated_bidaf": "68.34 / 77.76"}
-    rows = [[f"`{config}`", paper, _validation(run(config)), *_budget(config)] for config, paper in published.items()]
-    return [["Config", "Paper, mean of ten seeds", "Ours on dev", *_BUDGET], *rows]
+    published = [("bidaf", "trial_fp32", "67.95 / 77.54"), ("gated_bidaf", "seed_13", "68.34 / 77.76")]
+    rows = [["Config", "Paper, mean of ten seeds", "Ours on dev", *_BUDGET]]
+    for config, name, paper in published:
+        folder = run(config, name)
+        rows.append([f"`{config}`", paper, _validation(folder), *_budget(config, folder)])
+    return rows
 
 
 def drqa() -> Cells:
@@ -41,21 +46,25 @@ def drqa() -> Cells:
     return [["Config", "Paper", "Ours on dev, after one epoch", "Trained on"], row]
 
 
-def precisions() -> Cells:
-    """Dev scores of the same config and seed, for the epochs that both runs have."""
-    pairs = zip(run("gated_bidaf").epochs(), run("gated_bidaf", "trial_fp32").epochs(), strict=False)
-    rows = [[str(bf16.epoch + 1), em_f1(bf16.validation), em_f1(fp32.validation)] for bf16, fp32 in pairs]
-    return [["Epochs", "bf16", "fp32"], *rows]
-
-
-def gate_by_epoch() -> Cells:
-    """Dev scores without and with the gate, for the epochs that both runs have."""
-    rows = [["Epochs", "`bidaf`", "`gated_bidaf`", "F1 gained by the gate"]]
-    pairs = zip(run("bidaf", "trial_fp32").epochs(), run("gated_bidaf", "trial_fp32").epochs(), strict=False)
-    for plain, gated in pairs:
-        gain = gated.validation.f1 - plain.validation.f1
-        rows.append([str(plain.epoch + 1), em_f1(plain.validation), em_f1(gated.validation), f"{gain:+.2f}"])
+def gate_effect() -> Cells:
+    gains = benchmark("gate_effect")
+    rows = [["Measure", "Gained by the gate", "95% interval", "p"]]
+    for measure, label in {"exact_match": "EM", "f1": "F1"}.items():
+        gain = gains[measure]
+        interval = "{low:+.2f} to {high:+.2f}".format_map(gain)
+        rows.append([label, f"{gain['difference']:+.2f}", interval, f"{gain['p']:.2f}"])
     return rows
+
+
+def paper2_epochs() -> Cells:
+    runs = {
+        "`bidaf`, fp32": run("bidaf", "trial_fp32"),
+        "`gated_bidaf`, fp32": run("gated_bidaf", "trial_fp32"),
+        "`gated_bidaf`, bf16": run("gated_bidaf"),
+    }
+    columns = [[em_f1(epoch.validation) for epoch in folder.epochs()] for folder in runs.values()]
+    by_epoch = enumerate(zip_longest(*columns, fillvalue=""), start=1)
+    return [["Epochs", *runs], *([str(number), *scores] for number, scores in by_epoch)]
 
 
 def paper1() -> Cells:
@@ -82,7 +91,7 @@ def baseline_changes() -> Cells:
 
 def _beside_paper_1(heading: str, published: dict[str, tuple[str, str]]) -> Cells:
     rows = [
-        [what, f"`{config}`", paper, *_dev_and_held_out(config), *_budget(config)]
+        [what, f"`{config}`", paper, *_dev_and_held_out(config), *_budget(config, run(config))]
         for config, (what, paper) in published.items()
     ]
     return [[heading, "Config", "Paper", "Ours on dev", "Ours on the 5% split", *_BUDGET], *rows]
@@ -158,7 +167,7 @@ def other_runs() -> Cells:
 TABLES = {
     table.__name__: table
     for group in (
-        (paper2, gate_by_epoch, drqa, precisions, paper1, baseline_changes, span_limits),
+        (paper2, gate_effect, paper2_epochs, drqa, paper1, baseline_changes, span_limits),
         (fast_trials, recipe_trials, fast_epochs, builtin_epochs, other_runs),
     )
     for table in group

@@ -1,13 +1,13 @@
 """The evidence in results/ bears out the scores that the docs take from it."""
 
-import gzip
 import json
 import shutil
 
 import pytest
 
 from benchmarks.evidence import rebuild, stored
-from benchmarks.evidence.collect import DEV_SCORES, DEV_SPANS, validates_on_dev
+from benchmarks.evidence.collect import DEV_SCORES, DEV_SPANS, dev_answers, validates_on_dev
+from benchmarks.gate_effect import gate_effect
 from mc_plugins.config.jsonnet import find_config
 from mc_plugins.data.readers.labelled import read_dataset
 from mc_plugins.errors import McError
@@ -25,13 +25,21 @@ def having(file):
 @pytest.mark.parametrize("name", having(DEV_SPANS))
 def test_a_runs_spans_score_what_is_reported(name, real_data):
     run, dev = RUNS[name], read_dataset(real_data("dev-v1.1.json.gz")).examples
-    spans = json.loads(gzip.decompress((run.path / DEV_SPANS).read_bytes()))
-    answers = [example.context[start:end] for example, (start, end) in zip(dev, spans, strict=True)]
-    scores = averages(score_answers(dev, answers))
+    scores = averages(score_answers(dev, dev_answers(run, dev)))
     reported = vars(run.metrics().best_validation) if validates_on_dev(run) else run.read(DEV_SCORES)
     for metric in ("exact_match", "f1"):
         # Python versions round a sum's last digits differently.
         assert scores[metric] == pytest.approx(reported[metric], abs=1e-9)
+
+
+def test_the_gates_gain_is_the_difference_between_the_two_runs():
+    plain, gated = (RUNS[name].metrics().best_validation for name in ("bidaf/trial_fp32", "gated_bidaf/seed_13"))
+    assert stored.benchmark("gate_effect")["f1"]["difference"] == pytest.approx(gated.f1 - plain.f1)
+
+
+def test_the_gates_interval_comes_from_the_stored_spans(real_data):
+    for measure, gain in gate_effect(read_dataset(real_data("dev-v1.1.json.gz")).examples).items():
+        assert stored.benchmark("gate_effect")[measure] == pytest.approx(gain)
 
 
 @pytest.mark.parametrize("name", having("evaluations/dev_M10.json"))
@@ -55,7 +63,7 @@ def test_results_holds_only_data_with_each_run_under_its_config():
     [
         ("benchmarks/training.json", "training"),
         ("runs/dmn_gru/seed_13/evaluations/dev.json", "paper1"),
-        ("runs/gated_bidaf/trial_fp32/run.json", "precisions"),
+        ("runs/gated_bidaf/trial_fp32/run.json", "paper2_epochs"),
     ],
 )
 def test_missing_evidence_fails_the_rebuild(missing, table, tmp_path, monkeypatch):
