@@ -5,6 +5,7 @@ from itertools import zip_longest
 from benchmarks.evidence.collect import DEV_SCORES
 from benchmarks.evidence.stored import Cells, benchmark, em_f1, run
 from mc_plugins.config.jsonnet import load_config
+from mc_plugins.reports.comparison import MEASURES, interval_cell
 from mc_plugins.runs.folder import RunFolder
 
 _BUDGET = ("Epochs trained", "Trained on")
@@ -49,10 +50,9 @@ def drqa() -> Cells:
 def gate_effect() -> Cells:
     gains = benchmark("gate_effect")
     rows = [["Measure", "Gained by the gate", "95% interval", "p"]]
-    for measure, label in {"exact_match": "EM", "f1": "F1"}.items():
+    for measure, label in MEASURES.items():
         gain = gains[measure]
-        interval = "{low:+.2f} to {high:+.2f}".format_map(gain)
-        rows.append([label, f"{gain['difference']:+.2f}", interval, f"{gain['p']:.2f}"])
+        rows.append([label, f"{gain['difference']:+.2f}", interval_cell(gain), f"{gain['p']:.2f}"])
     return rows
 
 

@@ -14,7 +14,7 @@ from mc_plugins.scoring.metrics import averages, score_answers
 from mc_plugins.scoring.significance import paired_gains, welch
 from mc_plugins.types import Example, Json
 
-_MEASURES = {"exact_match": "EM", "f1": "F1"}
+MEASURES = {"exact_match": "EM", "f1": "F1"}
 _ENOUGH_SEEDS = 5
 
 
@@ -26,7 +26,7 @@ def compare_runs(paths: Sequence[Path], baseline: str | None = None, evaluation:
     records = []
     for name in sorted(groups, key=lambda name: name != baseline):
         record: Json = {"name": name, "runs": len(groups[name]), "data": groups[name][0].data}
-        for measure in _MEASURES:
+        for measure in MEASURES:
             values, against = ([getattr(result.scores, measure) for result in groups[key]] for key in (name, baseline))
             figures = {"mean": statistics.fmean(values), "sd": statistics.stdev(values) if len(values) > 1 else None}
             if name != baseline:
@@ -53,7 +53,7 @@ def _run_cells(records: list[Json]) -> list[list[str]]:
     tested = any("f1_p" in record or "exact_match_p" in record for record in records)
     header = ["", "runs"]
     rows = [[record["name"], str(record["runs"])] for record in records]
-    for measure, label in _MEASURES.items():
+    for measure, label in MEASURES.items():
         header += [label, "diff", *(["95% interval", "t", "df", "p"] if tested else [])]
         for row, record in zip(rows, records, strict=True):
             figures = {
@@ -63,7 +63,7 @@ def _run_cells(records: list[Json]) -> list[list[str]]:
             row.append(f"{figures['difference']:+.2f}" if "difference" in figures else "")
             if "p" in figures:
                 row += [
-                    _interval(figures),
+                    interval_cell(figures),
                     f"{figures['t']:.2f}",
                     f"{figures['degrees_of_freedom']:.1f}",
                     f"{figures['p']:.3g}",
@@ -81,12 +81,12 @@ def compare_predictions(
     passages = [example.context for example in examples]
     gains = paired_gains(old, new, passages)
     records, cells = [], [["", first.name, second.name, "diff", "95% interval", "p"]]
-    for measure, label in _MEASURES.items():
+    for measure, label in MEASURES.items():
         record = {"measure": measure, "first": averages(old)[measure], "second": averages(new)[measure]}
         record |= gains[measure]._asdict()
         records.append(record)
         means = [f"{record[key]:.2f}" for key in ("first", "second")]
-        cells.append([label, *means, f"{record['difference']:+.2f}", _interval(record), f"{record['p']:.3g}"])
+        cells.append([label, *means, f"{record['difference']:+.2f}", interval_cell(record), f"{record['p']:.3g}"])
     note = (
         f"A paired bootstrap over {len(set(passages)):,} passages. It covers the choice of questions, "
         "not the luck of training: for that, compare runs over several seeds."
@@ -94,5 +94,5 @@ def compare_predictions(
     return Table(records, cells, [note])
 
 
-def _interval(figures: Json) -> str:
+def interval_cell(figures: Json) -> str:
     return f"{figures['low']:+.2f} to {figures['high']:+.2f}"

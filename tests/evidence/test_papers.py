@@ -1,8 +1,5 @@
 """The command that trains the papers' rows."""
 
-import gzip
-import json
-
 from samples import quick_config
 
 import mc_plugins
@@ -41,6 +38,5 @@ def test_an_unfinished_run_leaves_evidence_that_bears_out_its_score(tmp_path, mo
         collector.look()
     evidence, dev = RunFolder(target), read_dataset(testing.TINY_DATA).examples
     assert (metrics["finished"], len(evidence.epochs()), evidence.read("run.json")["commit"]) == (False, 1, "abc")
-    spans = json.loads(gzip.decompress((evidence.path / "dev_spans.json.gz").read_bytes()))
-    answers = [example.context[start:end] for example, (start, end) in zip(dev, spans, strict=True)]
+    answers = collect.dev_answers(evidence, dev)
     assert averages(score_answers(dev, answers))["f1"] == metrics["best_validation_f1"]
